@@ -1,0 +1,19 @@
+"""Score predictions against gold labels, and show the result."""
+
+from zicl.evaluation.estimates import Estimate
+from zicl.evaluation.metrics import LabelScores, Report, evaluate
+from zicl.evaluation.picture import save_confusion_picture
+from zicl.evaluation.report import print_report
+from zicl.evaluation.rows import PairedRows, blind_sample, pair_rows
+
+__all__ = [
+    "Estimate",
+    "LabelScores",
+    "PairedRows",
+    "Report",
+    "blind_sample",
+    "evaluate",
+    "pair_rows",
+    "print_report",
+    "save_confusion_picture",
+]

@@ -1,0 +1,69 @@
+"""A report's confusion matrix as a picture."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from zicl.errors import ZiclError
+from zicl.evaluation.metrics import Report
+from zicl.evaluation.report import shown_confusion
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_LABELS_WITH_COUNTS = 25
+MAX_LABEL_LENGTH = 40
+MAX_INCHES = 30
+
+
+def save_confusion_picture(report: Report, path: Path) -> None:
+    """Draw the confusion matrix, in the format that the extension names (.png, .svg, .pdf)."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise ZiclError('Pictures need matplotlib: pip install "zicl[plot]"') from error
+
+    figure = Figure()
+    extension = path.suffix.removeprefix(".").lower()
+    if extension not in figure.canvas.get_supported_filetypes():
+        raise ZiclError(f"Cannot tell the picture format of {path}. Use .png, .svg or .pdf.")
+    _draw(report, figure)
+    try:
+        figure.savefig(path, format=extension, dpi=150, bbox_inches="tight")
+    except OSError as error:
+        raise ZiclError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _draw(report: Report, figure: Figure) -> None:
+    columns, rows = shown_confusion(report)
+    counts = np.array(rows)
+    # Shares of a row, so that a rare label's mistakes show as clearly as a common one's.
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    with_counts = len(rows) <= MAX_LABELS_WITH_COUNTS
+    inches = min(3 + len(columns) * (0.5 if with_counts else 0.18), MAX_INCHES)
+    figure.set_size_inches(inches, inches)
+
+    axes = figure.add_subplot()
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
+    figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.04, 1)), label="Share of the gold label")
+    axes.set_title(f"Accuracy {report.accuracy.value:.1%} on {report.rows:,} rows")
+    axes.set(xlabel="Predicted", ylabel="Gold")
+
+    # Without parse_math=False, a label such as "$5 to $10" would be read as a formula.
+    names = [_shorten(name) for name in columns]
+    axes.set_yticks(range(len(rows)), names[: len(rows)], parse_math=False)
+    axes.set_xticks(
+        range(len(names)), names, parse_math=False, rotation=45, ha="right", rotation_mode="anchor"
+    )
+    axes.tick_params(labelsize=10 if with_counts else 7)
+    if with_counts:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=9)
+
+
+def _shorten(label: str) -> str:
+    return label if len(label) <= MAX_LABEL_LENGTH else label[: MAX_LABEL_LENGTH - 3] + "..."
