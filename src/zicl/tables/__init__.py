@@ -1,0 +1,7 @@
+"""Read and write the user's rows, one at a time and unchanged."""
+
+from zicl.tables.cells import row_text
+from zicl.tables.table import Table, open_table
+from zicl.tables.writer import Writer, open_writer
+
+__all__ = ["Table", "Writer", "open_table", "open_writer", "row_text"]

@@ -1,0 +1,59 @@
+"""Match column names, keep them distinct, and tell which columns hold free text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from zicl.tables.cells import Row
+
+TEXT_NAMES = frozenset(
+    {"text", "body", "content", "description", "feedback", "sentence", "tweet"}
+    | {"answer", "comment", "message", "response", "review"}
+    | {"answers", "comments", "messages", "responses", "reviews"}
+)
+FREE_TEXT_WORDS = 3
+# Thai, Japanese and Chinese put no spaces between words; a word is about two characters.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_LETTERS = re.compile(r"[^\W\d_]")
+
+
+def name_key(name: str) -> str:
+    """Return what two spellings of a name share, ignoring letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Add _2, _3 and so on to each name that is taken or repeats an earlier one."""
+    names = list(names)
+    used = {name_key(name) for name in taken}
+    wanted = {name_key(name) for name in names}
+    distinct = []
+    for name in names:
+        choice, number = name, 1
+        while name_key(choice) in used or (number > 1 and name_key(choice) in wanted):
+            number += 1
+            choice = f"{name}_{number}"
+        used.add(name_key(choice))
+        distinct.append(choice)
+    return distinct
+
+
+def free_text_columns(columns: Sequence[str], sample: Sequence[Row]) -> list[str]:
+    """Return the columns that could hold the text to classify."""
+    words = {column: _mean_words(column, sample) for column in columns}
+    wordy = [column for column in columns if words[column] >= FREE_TEXT_WORDS]
+    named = [column for column in columns if name_key(column) in TEXT_NAMES]
+    plausible = [column for column in columns if column in wordy or column in named]
+    return plausible or [column for column in columns if words[column] > 1]
+
+
+def _mean_words(column: str, sample: Sequence[Row]) -> float:
+    cells = (row.get(column) for row in sample)
+    counts = [_count_words(cell[:500]) for cell in cells if isinstance(cell, str) and cell.strip()]
+    return fmean(counts) if counts else 0.0
+
+
+def _count_words(text: str) -> float:
+    spaced = sum(1 for token in text.split() if _LETTERS.search(token))
+    return max(spaced, len(_UNSPACED.findall(text)) / 2)
