@@ -1,0 +1,76 @@
+"""Find a model's files in a folder or on the Hugging Face Hub, asking the Hub only once."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+
+from zicl.errors import ZiclError
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    revision: str | None = None
+
+    @classmethod
+    def parse(cls, reference: str) -> "Repository":
+        """From a folder, NAME or NAME@REVISION."""
+        folder = Path(reference).expanduser()
+        if folder.is_dir():
+            return cls(str(folder.resolve()))
+        name, _, revision = reference.partition("@")
+        return cls(name, revision or None)
+
+    @property
+    def pinned(self) -> str:
+        """A reference that names these very weights, should the Hub's main branch move on."""
+        config = self.file("config.json")
+        if config is None or Path(self.name).is_dir():
+            return self.name
+        return f"{self.name}@{config.parent.name}"
+
+    def file(self, filename: str) -> Path | None:
+        if Path(self.name).is_dir():
+            path = Path(self.name, filename)
+            return path if path.exists() else None
+        cached = huggingface_hub.try_to_load_from_cache(self.name, filename, revision=self.revision)
+        if cached is not None:
+            # Anything but a path records that the repository has no such file.
+            return Path(cached) if isinstance(cached, str) else None
+        try:
+            return Path(
+                huggingface_hub.hf_hub_download(self.name, filename, revision=self.revision)
+            )
+        except huggingface_hub.errors.RemoteEntryNotFoundError:
+            return None
+
+    def json(self, filename: str) -> dict[str, Any]:
+        path = self.file(filename)
+        return json.loads(path.read_text("utf-8")) if path else {}
+
+    def weights(self) -> list[Path]:
+        """The safetensors files, if there are any."""
+        if single := self.file("model.safetensors"):
+            return [single]
+        shards = self.json("model.safetensors.index.json").get("weight_map", {}).values()
+        return [path for shard in sorted(set(shards)) if (path := self.file(shard))]
+
+
+@contextmanager
+def loading(reference: str) -> Iterator[None]:
+    """Turn whatever the Hub, a file or transformers raises into one clear message."""
+    try:
+        yield
+    except ZiclError:
+        raise
+    except Exception as error:
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        raise ZiclError(
+            f"Cannot load the model {reference!r}; check its name or folder, and the connection "
+            f"if it is not downloaded yet. ({reason})"
+        ) from error

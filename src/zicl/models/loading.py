@@ -1,0 +1,140 @@
+"""From a name, a folder or a loaded model to a tokenizer and the fastest sound scorer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from zicl.errors import ZiclError
+from zicl.models import LocalScorer
+from zicl.models.engine import PackedScorer
+from zicl.models.hardware import pick_device, pick_float, supports_int8
+from zicl.models.hub import Repository, loading
+from zicl.models.llama import Llama, Shape
+from zicl.models.tokenizer import Tokenizer
+
+MAX_CONTEXT = 2048
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    tokenizer: Tokenizer
+    scorer: LocalScorer
+    context: int  # the most tokens that one prompt may have
+    reference: str | None  # what loads it again; None for a model that came loaded
+    precision: str
+    device: str
+
+
+# The last model loaded by name. One is enough for repeated calls, and more would fill memory.
+_latest: dict[str, LanguageModel] = {}
+
+
+def load_model(
+    model: Any,
+    device: str | None = None,
+    dtype: str = "auto",
+    load_args: Mapping[str, Any] | None = None,
+) -> LanguageModel:
+    """`model` is NAME, NAME@REVISION, a folder, a transformers model, or (model, tokenizer)."""
+    if not isinstance(model, str):
+        if device or dtype != "auto" or load_args:
+            raise ZiclError("A loaded model runs as it is; drop device, dtype and load_args.")
+        with loading(type(model).__name__):
+            return _wrap(*(model if isinstance(model, tuple) else (model,)))
+    place = pick_device(device)
+    floats, arguments = pick_float(dtype, place), dict(load_args or {})
+    with loading(model):
+        repository = Repository.parse(model)
+        # Arguments such as a token or a cache folder change how the files are found.
+        reference = model if arguments else repository.pinned
+        key = repr((reference, place, dtype, arguments))
+        if key not in _latest:
+            _latest.clear()
+            loaded = None if arguments else _load_llama(repository, place, floats, dtype == "int8")
+            if loaded is None and dtype == "int8":
+                raise ZiclError(
+                    "int8 needs a Llama, Qwen2 or Qwen3 model with plain RoPE and no loading "
+                    "arguments; leave out --dtype."
+                )
+            _latest[key] = loaded or _load_any(repository, reference, place, floats, arguments)
+    return _latest[key]
+
+
+def _context(config: Mapping[str, Any]) -> int:
+    keys = ("max_position_embeddings", "n_positions", "max_seq_len")
+    return min([MAX_CONTEXT, *(config[key] for key in keys if config.get(key))])
+
+
+def _load_llama(
+    repository: Repository, device: torch.device, floats: torch.dtype, int8: bool
+) -> LanguageModel | None:
+    config = repository.json("config.json")
+    shape = Shape.of(config)
+    if not (shape and (vocabulary := repository.file("tokenizer.json"))):
+        return None
+    if not (files := repository.weights()):
+        return None
+    int8 = int8 and supports_int8(device)
+    return LanguageModel(
+        Tokenizer.from_file(vocabulary),
+        PackedScorer(Llama(shape, files, floats, device, int8)),
+        _context(config),
+        repository.pinned,
+        "int8" if int8 else _name_of(floats),
+        device.type,
+    )
+
+
+def _load_any(
+    repository: Repository,
+    reference: str,
+    device: torch.device,
+    floats: torch.dtype,
+    arguments: dict[str, Any],
+) -> LanguageModel:
+    # Importing transformers' models takes seconds, which the default models never pay.
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    arguments = {"revision": repository.revision, "dtype": floats, **arguments}
+    model: Any = AutoModelForCausalLM.from_pretrained(repository.name, **arguments)
+    if "device_map" not in arguments:
+        model.to(device)
+    finding = (
+        "revision",
+        "token",
+        "trust_remote_code",
+        "cache_dir",
+        "subfolder",
+        "local_files_only",
+    )
+    tokenizer = AutoTokenizer.from_pretrained(
+        repository.name, **{key: arguments[key] for key in finding if key in arguments}
+    )
+    return _wrap(model, tokenizer, reference)
+
+
+def _wrap(model: Any, tokenizer: Any = None, reference: str | None = None) -> LanguageModel:
+    from transformers import AutoTokenizer
+
+    from zicl.models.transformers_network import scorer_for
+
+    if tokenizer is None:
+        tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
+    if getattr(model.config, "is_decoder", None) is False and model.config.model_type.endswith(
+        "bert"
+    ):
+        raise ZiclError(f"{model.name_or_path!r} is an encoder; give a causal language model.")
+    return LanguageModel(
+        Tokenizer.from_transformers(tokenizer),
+        scorer_for(model.eval()),
+        _context(model.config.get_text_config().to_dict()),
+        reference,
+        _name_of(model.dtype),
+        model.device.type,
+    )
+
+
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")

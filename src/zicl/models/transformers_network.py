@@ -1,0 +1,102 @@
+"""Read packs with any transformers model whose attention obeys a mask and position ids."""
+
+import copy
+import inspect
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zicl.models import Array, LocalScorer, Query, Tokens
+from zicl.models.attention import visibility
+from zicl.models.engine import PackedScorer
+from zicl.models.hardware import upload
+from zicl.models.packing import Pack
+from zicl.models.reference import ReferenceScorer
+
+# A prompt and a pack together stay inside a window of this size, so it hides nothing.
+WIDE_WINDOW = 8192
+
+
+class TransformersNetwork:
+    """Implements `Network`."""
+
+    # Attention runs over the whole pack, so its cost grows with the square of this.
+    max_tokens = 2048
+
+    def __init__(self, model: Any) -> None:
+        config = model.config.get_text_config()
+        self.model = model
+        self.device: torch.device = model.device
+        self.depth: int = config.num_hidden_layers
+        self.bytes_per_token: int = 8 * config.hidden_size * self.depth + 6 * config.vocab_size
+        parameters = inspect.signature(model.forward).parameters
+        self._cache_argument = "cache" if "cache" in parameters else "past_key_values"
+
+    def remember(self, prefix: Tokens) -> tuple[int, Any]:
+        ids = torch.tensor([prefix], device=self.device)
+        output = self.model(input_ids=ids, use_cache=True, logits_to_keep=1)
+        return len(prefix), output.get("cache") or output.past_key_values
+
+    def forward(
+        self,
+        memory: tuple[int, Any] | None,
+        pack: Pack,
+        keep: Array,
+        layer: int | None,
+        logits: bool,
+    ) -> tuple[Tensor | None, Tensor | None]:
+        offset, cache = memory or (0, None)
+        tokens, depths, ends, kept = (
+            upload(values, self.device) for values in (pack.tokens, pack.depths, pack.ends, keep)
+        )
+        nodes = torch.arange(len(tokens), device=self.device)[None]
+        output = self.model(
+            input_ids=tokens[None],
+            position_ids=depths[None] + offset,
+            attention_mask=visibility(ends, nodes, offset, self.model.dtype),
+            logits_to_keep=kept,
+            output_hidden_states=layer is not None,
+            use_cache=False,
+            # A pass extends the cache that it is given, whatever `use_cache` says.
+            **{self._cache_argument: copy.deepcopy(cache)},
+        )
+        states = None if layer is None else output.hidden_states[layer][0, kept]
+        return (output.logits[0] if logits else None), states
+
+
+def scorer_for(model: Any) -> LocalScorer:
+    """The packed scorer where it gives the reference's answers, and else the reference."""
+    reference = ReferenceScorer(model)
+    if _mixes_tokens_beyond_the_mask(model):
+        return reference
+    try:
+        packed = PackedScorer(TransformersNetwork(model))
+        return packed if _agree(packed, reference, model.dtype) else reference
+    except Exception:  # an architecture refuses a packed input in its own way
+        return reference
+
+
+def _mixes_tokens_beyond_the_mask(model: Any) -> bool:
+    """Windows, ALiBi and recurrent layers can go wrong only at lengths that a trial misses."""
+    config = model.config.get_text_config().to_dict()
+    windows = [config.get(key) for key in ("sliding_window", "window_size", "attention_chunk_size")]
+    if config.get("use_sliding_window") is False:
+        windows = []
+    return (
+        any(window and window < WIDE_WINDOW for window in windows)
+        or any(kind != "full_attention" for kind in config.get("layer_types") or ())
+        or bool(config.get("alibi"))
+        or "position_ids" not in inspect.signature(model.forward).parameters
+    )
+
+
+def _agree(packed: LocalScorer, reference: LocalScorer, dtype: torch.dtype) -> bool:
+    prefix = (21, 22, 23)
+    groups = [
+        [Query(tuple(range(30, 50)), 1)],
+        [Query((24, 25, 26, 27), 1), Query((24, 28, 29, 26), 1)],
+    ]
+    results = (np.concatenate(scorer.score(prefix, groups)) for scorer in (packed, reference))
+    return np.allclose(*results, rtol=0, atol=1e-3 if dtype == torch.float32 else 0.5)
