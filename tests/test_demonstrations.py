@@ -7,8 +7,9 @@ import pytest
 from numpy.typing import NDArray
 
 from zicl.corpus import Index
-from zicl.demonstrations import METHODS, Demonstration, choose, rng_for
+from zicl.demonstrations import Demonstration, choose, rng_for
 from zicl.errors import ZiclError
+from zicl.settings import PAPER_METHODS
 from zicl.task import Task
 
 
@@ -82,7 +83,7 @@ def test_label_words_are_drawn_independently_and_uniformly(method: str, words: l
     assert all(70 < count < 130 for count in pairs.values())
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", PAPER_METHODS)
 def test_demonstrations_do_not_depend_on_batch_mates(method: str) -> None:
     texts = ["Item 0.", "Item 115.", "Item 25.", "Item 0."]
     assert run(method, texts, k=5) == [run(method, [text], k=5)[0] for text in texts]

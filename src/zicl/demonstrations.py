@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zicl.errors import ZiclError
+from zicl.settings import PAPER_METHODS
 
 if TYPE_CHECKING:
     from zicl.corpus import Index
     from zicl.models import Encoder
     from zicl.task import Task
 
-METHODS = ("z-icl", "naive", "random-inputs", "no-demos", "icl-gold", "icl-random")
 EXAMPLES_SOURCE = "examples"
 
 
@@ -52,8 +52,8 @@ def choose(
     `examples` are (text, label) pairs. Only z-icl and naive look at the text; the other methods
     give every text the same demonstrations. With no texts, this only checks the arguments.
     """
-    if method not in METHODS:
-        raise ZiclError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
+    if method not in PAPER_METHODS:
+        raise ZiclError(f"Unknown method {method!r}. Choose from: {', '.join(PAPER_METHODS)}.")
     if k < 0:
         raise ZiclError(f"The number of demonstrations cannot be negative, but k is {k}.")
 

@@ -37,7 +37,7 @@ def write_index(folder: Path, sentences: Sentences, vectors: Vectors, encoder_na
         "sentences": vars(sentences),
     }
     try:
-        _prepare(folder)
+        prepare_folder(folder)
         np.save(vectors_file, vectors, allow_pickle=False)
         draft.write_text(json.dumps(manifest), encoding="utf-8")
         draft.replace(folder / MANIFEST)
@@ -74,7 +74,7 @@ def read_index(folder: Path) -> tuple[Sentences, Vectors, str]:
         raise ZiclError(f"The index in {folder} is damaged. Build it again.") from error
 
 
-def _prepare(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not is_index(folder) and any(not _PART_NAME.fullmatch(f.name) for f in folder.iterdir()):
         raise ZiclError(f"{folder} is not empty and is not an index. Choose another folder.")

@@ -2,7 +2,7 @@
 
 from zicl.evaluation.estimates import Estimate
 from zicl.evaluation.metrics import LabelScores, Report, evaluate
-from zicl.evaluation.picture import save_confusion_picture
+from zicl.evaluation.picture import check_picture_path, save_confusion_picture
 from zicl.evaluation.report import print_report
 from zicl.evaluation.rows import PairedRows, blind_sample, pair_rows
 
@@ -12,6 +12,7 @@ __all__ = [
     "PairedRows",
     "Report",
     "blind_sample",
+    "check_picture_path",
     "evaluate",
     "pair_rows",
     "print_report",

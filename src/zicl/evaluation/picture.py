@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,20 +20,23 @@ MAX_LABEL_LENGTH = 40
 MAX_INCHES = 30
 
 
+def check_picture_path(path: Path) -> None:
+    """Refuse, before any slow work, a picture that could not be made."""
+    if find_spec("matplotlib") is None:
+        raise ZiclError('Pictures need matplotlib: pip install "zicl[plot]"')
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ZiclError(f"Cannot tell the picture format of {path}. Use .png, .svg or .pdf.")
+
+
 def save_confusion_picture(report: Report, path: Path) -> None:
-    """Draw the confusion matrix, in the format that the extension names (.png, .svg, .pdf)."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError as error:
-        raise ZiclError('Pictures need matplotlib: pip install "zicl[plot]"') from error
+    """Draw the confusion matrix, in the format that the extension names."""
+    check_picture_path(path)
+    from matplotlib.figure import Figure
 
     figure = Figure()
-    extension = path.suffix.removeprefix(".").lower()
-    if extension not in figure.canvas.get_supported_filetypes():
-        raise ZiclError(f"Cannot tell the picture format of {path}. Use .png, .svg or .pdf.")
     _draw(report, figure)
     try:
-        figure.savefig(path, format=extension, dpi=150, bbox_inches="tight")
+        figure.savefig(path, dpi=150, bbox_inches="tight")
     except OSError as error:
         raise ZiclError(f"Cannot write {path}: {error.strerror or error}.") from error
 

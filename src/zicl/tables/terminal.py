@@ -14,6 +14,10 @@ PAGE_ROWS = 200
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
 class TerminalTable:
     """Prints a page at a time, so that a long run shows results early and holds few rows."""
 
@@ -37,6 +41,6 @@ class TerminalTable:
         self._page.clear()
 
     def _literal(self, value: object) -> Text:
-        text = _UNPRINTABLE.sub("\ufffd", cell_text(value).replace("\r\n", "\n"))
+        text = printable(cell_text(value))
         encoding = self._console.encoding
         return Text(text.encode(encoding, "replace").decode(encoding))

@@ -1,0 +1,3 @@
+from zicl.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The default method. `fitting.fit_auto` learns an `AutoFit`; `method.AutoMethod` applies it."""

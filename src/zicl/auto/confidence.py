@@ -1,0 +1,68 @@
+"""Turn scores into a chance of being right, with no labelled rows to check against."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zicl.auto.reading import Reading
+from zicl.auto.ridge import Linear, Ridge
+from zicl.models import Array
+from zicl.numeric import TINY, sigmoid, softmax
+
+# Where the probe overturns the prior on a tenth of the rows, about this many tenths are wrong.
+ERRORS_PER_DISPUTE = 1.6
+# A typical row is trusted 92%, and one 1.7 deviations less fitting 50%.
+TRUST_SLOPE, TRUST_AT_MEDIAN = 1.5, 2.5
+SHARPNESS_WITHOUT_ROWS = 1.8
+
+
+@dataclass(frozen=True)
+class Confidence:
+    sharpness: float
+    trust: Linear  # from an embedding to the log-odds that any label fits the text
+
+    def __call__(self, scores: Array, vectors: Array) -> tuple[Array, Array]:
+        return softmax(self.sharpness * scores), sigmoid(self.trust(vectors)[:, 0])
+
+    @classmethod
+    def without_rows(cls, width: int) -> "Confidence":
+        typical = Linear(np.zeros((width, 1)), np.array([TRUST_AT_MEDIAN]))
+        return cls(SHARPNESS_WITHOUT_ROWS, typical)
+
+    @classmethod
+    def fit(
+        cls, scores: Array, accuracy: float, prior: Array, reading: Reading, vectors: Array
+    ) -> "Confidence":
+        """A text fits no label when the prior and the model favour none, and it is unusual."""
+        signs = (
+            prior.max(1),
+            np.nanmax(reading.scores, 1),
+            -np.linalg.norm(reading.states - reading.states.mean(0), axis=1),
+        )
+        # Learned on embeddings, since a row that the student settles has nothing else.
+        fitting, _ = Ridge(vectors).fit(np.sum([_standard(s) for s in signs], 0)[:, None], 0.003)
+        centre = vectors.mean(0)[:, None]
+        weights = fitting.weights + 0.25 * centre / ((vectors @ centre).std() + TINY)
+        values = vectors @ weights
+        trust = Linear(weights, -np.median(values, axis=0))
+        trust = trust.rescaled(TRUST_SLOPE / (values.std() + TINY), TRUST_AT_MEDIAN)
+        return cls(sharpness_for(scores, sigmoid(trust(vectors)[:, 0]), accuracy), trust)
+
+
+def expected_accuracy(prior: Array, held_out: Array, gold: Array) -> float:
+    """From how often two opinions differ, corrected by the user's labelled rows if any."""
+    picks, known = held_out.argmax(1), gold >= 0
+    disputed = np.mean(picks != prior.argmax(1))
+    guess = max(1 - ERRORS_PER_DISPUTE * disputed, 1.3 / prior.shape[1])
+    return float((10 * guess + np.sum(picks[known] == gold[known])) / (10 + known.sum()))
+
+
+def sharpness_for(scores: Array, trust: Array, accuracy: float) -> float:
+    """The factor on the scores that brings the mean confidence nearest to `accuracy`."""
+    options = np.geomspace(0.3, 4, 25)
+    means = np.array([np.mean(softmax(each * scores).max(1) * trust) for each in options])
+    return float(options[np.abs(means - accuracy).argmin()])
+
+
+def _standard(values: Array) -> Array:
+    return np.asarray((values - np.median(values)) / (values.std() + TINY))

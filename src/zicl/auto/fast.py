@@ -1,0 +1,133 @@
+"""Quality `fast`: a table of scores for each token, distilled from the standard classifier.
+
+The student is linear in the encoder's word embeddings, so it also scores words that the teacher
+never saw, and it folds into one table: labelling a text costs little more than tokenising it.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import tokenizers
+from scipy import sparse
+
+from zicl.auto.confidence import sharpness_for
+from zicl.auto.excerpt import excerpts
+from zicl.auto.method import AutoMethod
+from zicl.auto.ridge import Linear, Ridge
+from zicl.models import Array
+from zicl.numeric import TINY, centred, leads, sigmoid, softmax
+from zicl.results import Judgement, Working
+
+# Below this, teaching a student would take as long as labelling the rows.
+MIN_ROWS = 1000
+MAX_CHARACTERS = 4000
+TEACHER_TOKENS, ROUNDS = 54_000, 3
+LESSON_TOKENS = 48
+WORDS, WORD_WEIGHT = 2000, 0.3
+PENALTY = 0.0015
+
+
+@dataclass(frozen=True)
+class FastFit:
+    tokenizer: str  # as JSON, so that a saved student needs no model at all
+    rarities: Array  # each token's weight in a text
+    table: Linear  # from a bag of tokens to each label's score, then the log-odds of trust
+
+
+class FastMethod:
+    """Implements `Method`."""
+
+    def __init__(self, fit: FastFit) -> None:
+        self.fit = fit
+        self.tokenizer = tokenizers.Tokenizer.from_str(fit.tokenizer)
+
+    def judge(self, texts: Sequence[str]) -> Judgement:
+        outputs = self.fit.table(_weigh(_count(self.tokenizer, texts), self.fit.rarities))
+        note = f"cut to its first and last {MAX_CHARACTERS // 2} characters"
+        notes = [note if len(text) > MAX_CHARACTERS else "" for text in texts]
+        return Judgement(softmax(outputs[:, :-1]), sigmoid(outputs[:, -1]), notes)
+
+    def show(self, text: str) -> Working:
+        return Working((), "", {}, "the student alone, from the text's words")
+
+
+def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Judgement) -> FastMethod:
+    """`texts` is a sample in random order, whose first rows the teacher has `seen`."""
+    tokenizer, embeddings = teacher.encoders.members[0].vocabulary()
+    counts = _count(tokenizer, texts)
+    frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
+    rarities = np.sqrt(np.log((len(texts) + 1) / (frequencies + 1)) + 0.1).astype(np.float32)
+    embeddings = embeddings[: counts.shape[1]] - embeddings.mean(0)
+
+    def features(lessons: Sequence[str]) -> Array:
+        return np.asarray(_weigh(_count(tokenizer, lessons), rarities) @ embeddings)
+
+    # A word alone is the cheapest lesson, and covers words that few labelled rows would hold.
+    words = _common_words(texts)
+    rows = list(texts[: len(seen.trust)])
+    inputs = [features(words), features(rows)]
+    targets = [_targets(teacher.judge(words)), _targets(seen)]
+    targets[0] += targets[1].mean(0) - targets[0].mean(0)
+
+    def learn() -> tuple[Linear, Array]:
+        weights = np.ones(sum(map(len, inputs)))
+        weights[: len(words)] = WORD_WEIGHT
+        return Ridge(np.vstack(inputs)).fit(np.vstack(targets), PENALTY, weights)
+
+    model_tokenizer = teacher.reader.model.tokenizer
+    pool = excerpts(texts[len(rows) :], model_tokenizer, LESSON_TOKENS)[0]
+    costs = np.array([len(tokens) + 3 for tokens in model_tokenizer.encode(pool)])
+    pool_features, unused = features(pool), np.arange(len(pool))
+    for _ in range(ROUNDS):
+        # The teacher labels the rows that the student is least sure of.
+        doubt = np.argsort(leads(learn()[0](pool_features[unused])[:, :-1]).max(1), kind="stable")
+        affordable = np.searchsorted(costs[unused[doubt]].cumsum(), TEACHER_TOKENS // ROUNDS)
+        asked, unused = np.split(unused[doubt], [affordable])
+        if len(asked):
+            inputs.append(pool_features[asked])
+            targets.append(_targets(teacher.judge([pool[i] for i in asked])))
+
+    head, left_out = learn()
+    random_rows = left_out[len(words) : len(words) + len(rows)]
+    picks = random_rows[:, :-1].argmax(1)
+    accuracy = np.mean(seen.probabilities[np.arange(len(rows)), picks] * seen.trust)
+    sharpness = sharpness_for(random_rows[:, :-1], sigmoid(random_rows[:, -1]), accuracy)
+    head = head.rescaled(np.append(np.full(random_rows.shape[1] - 1, sharpness), 1))
+    table = Linear(embeddings @ head.weights.astype(np.float32), head.bias)
+    return FastMethod(FastFit(tokenizer.to_str(), rarities, table))
+
+
+def _targets(judgement: Judgement) -> Array:
+    trust = judgement.trust.clip(0.01, 0.99)
+    scores = centred(np.log(judgement.probabilities + 0.01))
+    return np.column_stack([scores, np.log(trust / (1 - trust))])
+
+
+def _common_words(texts: Sequence[str]) -> list[str]:
+    words = (word.strip(".,;:!?\"'()") for text in texts for word in text[:1000].lower().split())
+    return [word for word, _ in Counter(filter(None, words)).most_common(WORDS)]
+
+
+def _count(tokenizer: tokenizers.Tokenizer, texts: Sequence[str]) -> sparse.csr_array:
+    half = MAX_CHARACTERS // 2
+    short = [t if len(t) <= MAX_CHARACTERS else f"{t[:half]} {t[-half:]}" for t in texts]
+    rows = [each.ids for each in tokenizer.encode_batch_fast(short, add_special_tokens=False)]
+    tokens = np.fromiter(chain.from_iterable(rows), np.int32)
+    counts = sparse.csr_array(
+        (np.ones(len(tokens), np.float32), tokens, np.cumsum([0, *map(len, rows)])),
+        shape=(len(rows), tokenizer.get_vocab_size()),
+    )
+    counts.sum_duplicates()
+    return counts
+
+
+def _weigh(counts: sparse.csr_array, rarities: Array) -> sparse.csr_array:
+    """Damp repeats, favour rare tokens, and scale each text to unit length."""
+    bags = counts.copy()
+    bags.data = (1 + np.log(bags.data)) * rarities[bags.indices]
+    lengths = np.sqrt(bags.power(2).sum(1)) + TINY
+    bags.data /= np.repeat(lengths, np.diff(bags.indptr))
+    return bags

@@ -1,0 +1,159 @@
+"""Learn everything that `auto` needs from a sample of unlabelled texts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from zicl.auto.blocks import Pool, Sources, choose_blocks
+from zicl.auto.confidence import Confidence, expected_accuracy
+from zicl.auto.embedding import Encoders, choose_encoders, starter_passages
+from zicl.auto.excerpt import excerpts
+from zicl.auto.method import AutoFit, AutoMethod, Judge
+from zicl.auto.prior import Meanings, Prior
+from zicl.auto.probe import UNLABELLED, self_train
+from zicl.auto.reading import MAX_LISTED, Layout, Reader, Reading
+from zicl.auto.ridge import Ridge
+from zicl.auto.shortcuts import fit_exit, fit_student
+from zicl.auto.wording import Wording
+from zicl.corpus import Index, is_index, read_documents
+from zicl.models import Array
+from zicl.models.loading import LanguageModel
+from zicl.results import Judgement
+from zicl.sampling import Sample, draw
+from zicl.settings import Settings
+from zicl.synonyms import choose_synonyms
+from zicl.task import Task
+
+TEXT_TOKENS = {"fast": 128, "standard": 128, "best": 256}
+# With fewer distinct rows than this, nothing is learned from the rows.
+MIN_ROWS = 40
+MIN_SHORTCUT_ROWS = 300
+MIN_SAMPLE, SAMPLE_PER_LABEL, MAX_SAMPLE = 400, 25, 2000
+CORPUS_SAMPLE = 1500
+HEADER_TOKENS = 400
+
+
+def sample_size(task: Task) -> int:
+    return min(max(MIN_SAMPLE, SAMPLE_PER_LABEL * len(task.labels)), MAX_SAMPLE)
+
+
+class Fitted(NamedTuple):
+    method: AutoMethod
+    texts: list[str]  # the examples, then the sampled rows
+    judgement: Judgement  # of those texts, which were read on the way
+
+
+def fit_auto(
+    task: Task,
+    settings: Settings,
+    model: LanguageModel,
+    sample: Sample,
+    examples: Sequence[tuple[str, str]],
+) -> Fitted:
+    given = dict(examples)
+    rows = [text for text in sample.texts[: sample_size(task)] if text not in given]
+    encoders = choose_encoders([*given, *rows], settings)
+    layout = _layout(task, settings, model, encoders)
+    limit = min(TEXT_TOKENS[settings.quality], model.context // 6)
+    reader = Reader(model, layout, limit)
+    starter = Pool("starter corpus", starter_passages(), encoders.embed_starter())
+    meanings = Meanings.of(layout.wordings, encoders, starter.vectors)
+
+    enough = len(given) + len(rows) >= MIN_ROWS
+    texts, known = [*given, *(rows if enough else ())], len(given)
+    shown, cut = excerpts(texts, model.tokenizer, limit)
+    vectors = encoders.embed(shown) if texts else starter.vectors[:0]
+    gold = np.full(len(texts), UNLABELLED)
+    gold[:known] = [task.names.index(label) for label in given.values()]
+    sources = Sources(
+        corpus=_corpus_pool(settings, model, encoders) if settings.corpus else starter,
+        rows=Pool("input", [] if settings.corpus else shown[known:], vectors[known:]),
+        examples=Pool("examples", shown[:known], vectors[:known]),
+        gold=gold[:known],
+    )
+    words = shown if enough else sources.corpus.texts
+    chosen = choose_blocks(reader, meanings, sources, words, settings.k, settings.seed)
+    reading = reader.read(chosen.blocks, shown, meanings.shortlists(vectors))
+    if not enough:
+        # The corpus stands in for the rows, beside any examples.
+        reading = Reading(*map(np.vstack, zip(reading, chosen.exemplars, strict=True)))
+        vectors = np.vstack([vectors, chosen.exemplar_vectors])
+        gold = np.append(gold, np.full(len(chosen.exemplar_vectors), UNLABELLED))
+
+    judge = Judge(meanings, Prior.fit(reading.scores, meanings.similarities(vectors)))
+    confidence = Confidence.without_rows(vectors.shape[1])
+    if texts:
+        anchors = [wording.sentence for wording in layout.wordings]
+        ridge = Ridge(
+            np.vstack([reading.states, reader.states(chosen.blocks, anchors)]),
+            np.vstack([vectors, encoders.embed(anchors)]),
+        )
+        prior = judge(reading, vectors)
+        probe = self_train(ridge, prior, gold)
+        judge = replace(judge, probe=probe.head, prior_weight=probe.prior_weight)
+        if enough:
+            accuracy = expected_accuracy(prior, probe.held_out, gold)
+            confidence = Confidence.fit(probe.held_out, accuracy, prior, reading, vectors)
+
+    pinned = [member.pinned for member in encoders.members]
+    fit = AutoFit(layout, limit, pinned, chosen.blocks, judge, confidence)
+    # Shortcuts pay only when most rows are still to be read.
+    if settings.shortcuts and MIN_SHORTCUT_ROWS <= len(texts) < sample.rows / 1.5:
+        fit = _with_shortcuts(fit, reading, vectors)
+    method = AutoMethod(fit, reader, encoders)
+    judgement = method.conclude(
+        vectors[: len(texts)], cut, lambda rows: Reading(reading.scores[rows], reading.states[rows])
+    )
+    return Fitted(method, texts, judgement)
+
+
+def _with_shortcuts(fit: AutoFit, reading: Reading, vectors: Array) -> AutoFit:
+    def decide(scores: Array) -> Array:
+        return fit.judge(Reading(scores, reading.states), vectors)
+
+    every_label_scored = not np.isnan(reading.scores).any()
+    return replace(
+        fit,
+        student=fit_student(vectors, decide(reading.scores)),
+        early_exit=fit_exit(reading.states, reading.scores, decide) if every_label_scored else None,
+    )
+
+
+def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Encoders) -> Layout:
+    wordings = [Wording.of(label) for label in task.labels]
+    header = ""
+    if len(wordings) <= MAX_LISTED:
+        # Only a word or a short phrase has a synonym; a definition says more than one would.
+        lacking = [
+            not (x.synonym or x.definition or x.catch_all) and len(x.word.split()) <= 2
+            for x in wordings
+        ]
+        if any(lacking):
+            found = choose_synonyms([each.word for each in wordings], model, encoders)
+            wordings = [
+                replace(wording, synonym=synonym) if lacks else wording
+                for wording, synonym, lacks in zip(wordings, found, lacking, strict=True)
+            ]
+        for names in ([x.listed for x in wordings], [x.word for x in wordings]):
+            header = f"Label each text as one of: {', '.join(names)}.\n\n"
+            if len(model.tokenizer.opening(header)) <= min(HEADER_TOKENS, model.context // 4):
+                break
+    if task.question:
+        header = f"{task.question}\n{header or chr(10)}"
+    return Layout(
+        wordings, header, settings.text_prefix or "Text:", settings.label_prefix or "Label:"
+    )
+
+
+def _corpus_pool(settings: Settings, model: LanguageModel, encoders: Encoders) -> Pool:
+    paths = [Path(path) for path in settings.corpus]
+    documents = (
+        text
+        for path in paths
+        for text in (Index.load(path).sentences if is_index(path) else read_documents([path]))
+    )
+    texts, _ = excerpts(draw(documents, CORPUS_SAMPLE, settings.seed).texts, model.tokenizer, 32)
+    return Pool("corpus", texts, encoders.embed(texts))

@@ -1,0 +1,104 @@
+"""Label texts with what `fit_auto` learned."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from zicl.auto.confidence import Confidence
+from zicl.auto.embedding import Encoders
+from zicl.auto.excerpt import excerpts
+from zicl.auto.prior import Meanings, Prior
+from zicl.auto.reading import Block, Layout, Reader, Reading, assign
+from zicl.auto.ridge import Linear
+from zicl.auto.shortcuts import Student
+from zicl.models import Array
+from zicl.models.loading import LanguageModel
+from zicl.results import Judgement, Working
+from zicl.settings import Settings
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Final scores from a reading and an embedding: the prior's, joined by a probe's if any."""
+
+    meanings: Meanings
+    prior: Prior
+    probe: Linear | None = None
+    prior_weight: float = 1.0
+
+    def __call__(self, reading: Reading, vectors: Array) -> Array:
+        scores = self.prior_weight * self.prior(reading.scores, self.meanings.similarities(vectors))
+        return scores + self.probe(np.hstack([reading.states, vectors])) if self.probe else scores
+
+
+@dataclass(frozen=True)
+class AutoFit:
+    layout: Layout
+    text_tokens: int
+    encoders: Sequence[str]
+    blocks: Sequence[Block]
+    judge: Judge
+    confidence: Confidence
+    early_exit: Linear | None = None
+    student: Student | None = None
+
+
+class AutoMethod:
+    """Implements `Method`."""
+
+    def __init__(self, fit: AutoFit, reader: Reader, encoders: Encoders) -> None:
+        self.fit, self.reader, self.encoders = fit, reader, encoders
+
+    @classmethod
+    def restore(cls, fit: AutoFit, settings: Settings, model: LanguageModel) -> "AutoMethod":
+        return cls(
+            fit, Reader(model, fit.layout, fit.text_tokens), Encoders(fit.encoders, settings)
+        )
+
+    def judge(self, texts: Sequence[str]) -> Judgement:
+        shown, cut = self._excerpts(texts)
+        vectors = self.encoders.embed(shown)
+        return self.conclude(vectors, cut, lambda rows: self._read(shown, vectors, rows))
+
+    def conclude(
+        self, vectors: Array, cut: Sequence[bool], read: Callable[[Array], Reading]
+    ) -> Judgement:
+        """Judge from embeddings, and `read` only the rows that the student leaves open."""
+        fit = self.fit
+        scores, open_rows = self._ask_student(vectors)
+        if len(open_rows):
+            reading = read(open_rows)
+            if fit.early_exit:
+                reading = Reading(fit.early_exit(reading.states), reading.states)
+            scores[open_rows] = fit.judge(reading, vectors[open_rows])
+        note = f"cut to about {fit.text_tokens} tokens from its start, middle and end"
+        return Judgement(*fit.confidence(scores, vectors), [note if each else "" for each in cut])
+
+    def show(self, text: str) -> Working:
+        fit, (shown, _) = self.fit, self._excerpts([text])
+        ((block, _),) = assign(fit.blocks, shown)
+        prompt = fit.layout.opening(block.demonstrations) + fit.layout.row(shown[0]) + " <label>"
+        synonyms = {each.word: each.synonym for each in fit.layout.wordings if each.synonym}
+        if not len(self._ask_student(self.encoders.embed(shown))[1]):
+            decider = "the student, which was sure enough to skip the prompt"
+        elif fit.judge.probe:
+            decider = "the language model and the encoders, through a probe fitted to the rows"
+        else:
+            decider = "the language model and the encoders"
+        return Working(block.demonstrations, prompt, synonyms, decider)
+
+    def _excerpts(self, texts: Sequence[str]) -> tuple[list[str], list[bool]]:
+        return excerpts(texts, self.reader.model.tokenizer, self.fit.text_tokens)
+
+    def _ask_student(self, vectors: Array) -> tuple[Array, Array]:
+        if not (student := self.fit.student):
+            return np.empty((len(vectors), len(self.fit.layout.wordings))), np.arange(len(vectors))
+        scores = student.head(vectors)
+        return scores, np.flatnonzero(~student.settles(scores))
+
+    def _read(self, shown: Sequence[str], vectors: Array, rows: Array) -> Reading:
+        fit, texts = self.fit, [shown[i] for i in rows]
+        if fit.early_exit:
+            return Reading(np.empty(0), self.reader.states(fit.blocks, texts))
+        return self.reader.read(fit.blocks, texts, fit.judge.meanings.shortlists(vectors[rows]))

@@ -1,0 +1,33 @@
+"""The `zicl` command. It only translates to and from the library."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from zicl.cli.arguments import build_parser
+from zicl.errors import ZiclError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a Windows pipe is not UTF-8
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        options = build_parser().parse_args(argv)
+        from zicl.cli import commands  # after parsing, so that --help loads no library
+
+        getattr(commands, options.run)(options)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ZiclError, OSError) as error:
+        print(f"zicl: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("zicl: stopped; no file was changed.", file=sys.stderr)
+        return 130
+    return 0

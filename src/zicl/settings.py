@@ -1,0 +1,64 @@
+"""Everything but the labels that decides a result. Plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from zicl.errors import ZiclError
+
+PAPER_METHODS = ("z-icl", "naive", "random-inputs", "no-demos", "icl-gold", "icl-random")
+METHODS = ("auto", *PAPER_METHODS)
+INFERENCES = ("direct", "channel")
+DTYPES = ("auto", "int8", "float32", "bfloat16", "float16")
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODELS = {
+    "fast": SMALL_MODEL,
+    "standard": SMALL_MODEL,
+    "best": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+}
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MAX_K = 256
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/python.md describes each field."""
+
+    method: str = "auto"
+    quality: str = "standard"
+    model: Any = None
+    encoder: str | None = None
+    corpus: tuple[str, ...] = ()
+    inference: str = "direct"
+    k: int | None = None
+    seed: int = 0
+    device: str | None = None
+    dtype: str = "auto"
+    load_args: Mapping[str, Any] | None = None
+    text_prefix: str | None = None
+    label_prefix: str | None = None
+    shortcuts: bool = True
+
+    def __post_init__(self) -> None:
+        known = {"method": METHODS, "quality": MODELS, "inference": INFERENCES, "dtype": DTYPES}
+        for name, choices in known.items():
+            if (value := getattr(self, name)) not in choices:
+                raise ZiclError(f"Unknown {name} {value!r}; choose from {', '.join(choices)}.")
+        if self.k is not None and self.k not in range(MAX_K + 1):
+            raise ZiclError(f"k must be a whole number from 0 to {MAX_K}, not {self.k!r}.")
+        if self.method == "auto" and self.inference == "channel":
+            raise ZiclError("The auto method scores directly; for channel, add --method z-icl.")
+        if self.quality == "fast" and not (self.method == "auto" and self.shortcuts):
+            raise ZiclError("Quality fast is the auto method's shortcut; choose standard or best.")
+
+    @property
+    def chosen_model(self) -> Any:
+        return MODELS[self.quality] if self.model is None else self.model
+
+    @property
+    def chosen_dtype(self) -> str:
+        """Unasked, only `auto` is quantised, and only on the models it was measured on."""
+        measured = isinstance(self.chosen_model, str) and self.chosen_model in MODELS.values()
+        if self.dtype == "auto" and self.method == "auto" and measured and not self.load_args:
+            return "int8"
+        return self.dtype

@@ -1,0 +1,116 @@
+"""A fitted classifier on disk: one `.npz` file of arrays and a JSON description. No pickle."""
+
+import json
+import tempfile
+import zipfile
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zicl.auto.confidence import Confidence
+from zicl.auto.fast import FastFit
+from zicl.auto.method import AutoFit, Judge
+from zicl.auto.prior import Meanings, Prior
+from zicl.auto.reading import Block, Layout
+from zicl.auto.ridge import Linear
+from zicl.auto.shortcuts import Student
+from zicl.auto.wording import Wording
+from zicl.corpus import Index
+from zicl.demonstrations import Demonstration
+from zicl.errors import ZiclError
+from zicl.models import Array
+from zicl.paper import PaperFit
+from zicl.settings import Settings
+from zicl.task import Label, Task
+
+FORMAT_VERSION = 1
+FILE, INDEX_FOLDER = "zicl-classifier.npz", "index"
+# The names of these classes and of their fields are the format.
+KINDS = {
+    kind.__name__: kind
+    for kind in (
+        *(Task, Label, Settings, PaperFit, AutoFit, FastFit, Demonstration, Wording, Layout),
+        *(Block, Judge, Meanings, Prior, Linear, Confidence, Student),
+    )
+}
+
+
+class Saved(NamedTuple):
+    task: Task
+    settings: Settings
+    fitted: AutoFit | FastFit | PaperFit
+    min_confidence: float
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a place where saving would fail or would mix with the user's other files."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / FILE).exists() and any(folder.iterdir()):
+            raise ZiclError(
+                f"{folder} is not empty and holds no classifier; choose another folder."
+            )
+    except OSError as error:
+        raise ZiclError(f"Cannot save in {folder}: {error.strerror}.") from error
+
+
+def save(folder: Path, saved: Saved, index: Index | None) -> None:
+    settings = saved.settings
+    if not isinstance(settings.model, str):
+        raise ZiclError("To be saved, a classifier needs its model's name or folder, not a model.")
+    check_folder(folder)
+    # Loading arguments can hold a token or allow remote code, so they are never stored.
+    portable = replace(settings, device=None, load_args=None, corpus=(INDEX_FOLDER,) * bool(index))
+    arrays: dict[str, Array] = {}
+    description = {
+        "version": FORMAT_VERSION,
+        "parts": _pack(saved._replace(settings=portable), arrays),
+    }
+    arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    if index:
+        index.save(folder / INDEX_FOLDER)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        np.savez_compressed(Path(scratch, FILE), allow_pickle=False, **arrays)
+        Path(scratch, FILE).replace(folder / FILE)
+
+
+def load(folder: Path) -> Saved:
+    if not (folder / FILE).is_file():
+        raise ZiclError(f"{folder} holds no saved classifier; make one with --save.")
+    try:
+        with (folder / FILE).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            description = json.loads(arrays["description"].tobytes())
+            if description["version"] > FORMAT_VERSION:
+                raise ZiclError(f"The classifier in {folder} needs a newer zicl; upgrade zicl.")
+            saved = Saved(*_unpack(description["parts"], arrays))
+    except ZiclError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise ZiclError(f"The classifier in {folder} is damaged; fit it again.") from error
+    corpus = (str(folder.resolve() / INDEX_FOLDER),) * len(saved.settings.corpus)
+    return saved._replace(settings=replace(saved.settings, load_args=None, corpus=corpus))
+
+
+def _pack(value: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, np.ndarray):
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if is_dataclass(value):
+        packed = {field.name: _pack(getattr(value, field.name), arrays) for field in fields(value)}
+        return {"kind": type(value).__name__, "fields": packed}
+    if isinstance(value, list | tuple):
+        return [_pack(item, arrays) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _unpack(value: Any, arrays: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_unpack(item, arrays) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    return KINDS[value["kind"]](**{k: _unpack(v, arrays) for k, v in value["fields"].items()})
