@@ -156,7 +156,7 @@ def test_a_bad_picture_path_is_reported(tmp_path: Path, name: str, message: str)
 def test_without_matplotlib_the_extra_is_named(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ZiclError, match=r"zicl\[plot\]"):
         save_confusion_picture(SMALL, tmp_path / "matrix.png")
 

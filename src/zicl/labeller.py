@@ -78,7 +78,7 @@ class Labeller:
     def explain(self, text: object, min_confidence: float = 0.0) -> Explanation:
         if not (clean := as_text(text)):
             raise ZiclError("The text is blank, so there is nothing to explain.")
-        return Explanation(*self.label([clean], min_confidence), *self.method.show(clean))
+        return Explanation(self.label([clean], min_confidence)[0], *self.method.show(clean))
 
     @property
     def batch_size(self) -> int:

@@ -101,14 +101,17 @@ class PaperMethod:
         used = synonyms if self.settings.method == "z-icl" else {}
         return Working(shown, prompt, used, f"{self.settings.inference} inference")
 
-    def groups(self, texts: Sequence[str]) -> list[Group]:
-        """Each text's whole prompts, one for each label."""
+    def prompts(self, texts: Sequence[str]) -> list[list[tuple[str, str]]]:
+        """For each text and label, what the model is given and what it scores."""
+        blocks = map(self._block, self._demonstrations(texts))
+        return [
+            [self._pair(block, text, name) for name in self.fit.task.names]
+            for text, block in zip(texts, blocks, strict=True)
+        ]
+
+    def _groups(self, texts: Sequence[str]) -> list[Group]:
         tokenizer, groups = self.model.tokenizer, []
-        for text, shown in zip(texts, self._demonstrations(texts), strict=True):
-            block = self._block(shown)
-            queries = tokenizer.continuations(
-                [self._pair(block, text, name) for name in self.fit.task.names]
-            )
+        for queries in map(tokenizer.continuations, self.prompts(texts)):
             # Every label loses the same opening tokens, so all are scored behind the same text.
             excess = max(0, max(len(query.tokens) for query in queries) - self.limit)
             if any(len(tokens) - excess <= scored for tokens, scored in queries):
@@ -117,7 +120,7 @@ class PaperMethod:
         return list(groups)
 
     def _mean_log_probs(self, texts: Sequence[str]) -> list[list[float]]:
-        groups = self.groups(texts)
+        groups = self._groups(texts)
         # Retrieved demonstrations share only the template's first words, not worth a prefix.
         prefix, rest = ((), groups) if self.encoder else split_trunk(groups)
         sums = self.model.scorer.score(prefix, rest)

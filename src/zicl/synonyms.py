@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zicl.models import Array, Encoder
+from zicl.models import Array, Encoder, Tokens
 from zicl.models.loading import LanguageModel
 
 # Phrases and other languages among the examples, so that the answer keeps its label's form.
@@ -85,7 +85,9 @@ def _propose(names: Sequence[str], model: LanguageModel) -> list[list[str]]:
     prefix = tokenizer.opening(THESAURUS + '"')
     questions = tokenizer.following('\n"', [name + SAME for name in names])
     firsts = scorer.likeliest(prefix, questions, CANDIDATES)
-    unfinished = [(label, (int(token),)) for (label, _), token in np.ndenumerate(firsts)]
+    unfinished: list[tuple[int, Tokens]] = [
+        (label, (int(token),)) for (label, _), token in np.ndenumerate(firsts)
+    ]
     proposals: list[list[str]] = [[] for _ in names]
     for _ in range(MAX_TOKENS):
         rows = [questions[label] + tokens for label, tokens in unfinished]

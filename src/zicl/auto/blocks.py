@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zicl.auto.copies import Grams, grams, is_copy
+from zicl.auto.copies import Sketch
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import MAX_LISTED, Block, Reader, Reading
 from zicl.demonstrations import Demonstration
@@ -47,7 +47,7 @@ class Candidate(NamedTuple):
     text: str
     source: str
     vector: Array
-    grams: Grams
+    sketch: Sketch
 
 
 class Chosen(NamedTuple):
@@ -107,7 +107,7 @@ def _candidates(pool: Pool, indexes: Sequence[int], reader: Reader) -> list[Cand
     heads = reader.model.tokenizer.heads(texts, DEMONSTRATION_TOKENS)
     heads = [x if x == text else x.rsplit(" ", 1)[0] for x, text in zip(heads, texts, strict=True)]
     return [
-        Candidate(head, pool.source, pool.vectors[i], grams(head))
+        Candidate(head, pool.source, pool.vectors[i], Sketch.of(head))
         for head, i in zip(heads, indexes, strict=True)
     ]
 
@@ -135,7 +135,7 @@ def _first_pass(
     similarities = meanings.similarities(np.array([each.vector for each in candidates]))
     wordings = reader.layout.wordings
     if len(wordings) > MAX_LISTED:
-        return similarities / similarities.std()
+        return np.asarray(similarities / similarities.std())
     plain = [
         Demonstration(f"This is about {wordings[i].word}.", wordings[i].word, "label")
         for i in rng.sample(labels, len(labels))
@@ -164,7 +164,7 @@ def _deal(
     for label in turns[:size]:
         ranked = np.argsort(-merits[:, label], kind="stable")
         for candidate in (candidates[i] for i in ranked if np.isfinite(merits[i, label])):
-            if not any(is_copy(candidate.grams, other.grams) for other in taken):
+            if not any(candidate.sketch.copies(other.sketch) for other in taken):
                 taken.append(candidate)
                 word = reader.layout.wordings[label].word
                 shown.append(Demonstration(candidate.text, word, candidate.source))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from zicl.auto.prior import Meanings
 from zicl.auto.reading import Reading
 from zicl.auto.ridge import Linear, Ridge
 from zicl.models import Array
@@ -13,21 +14,24 @@ from zicl.numeric import TINY, sigmoid, softmax
 ERRORS_PER_DISPUTE = 1.6
 # A typical row is trusted 92%, and one 1.7 deviations less fitting 50%.
 TRUST_SLOPE, TRUST_AT_MEDIAN = 1.5, 2.5
-SHARPNESS_WITHOUT_ROWS = 1.8
+SHARPNESS_WITHOUT_ROWS, TRUST_IN_EVERYDAY_TEXT = 1.8, 0.5
 
 
 @dataclass(frozen=True)
 class Confidence:
     sharpness: float
-    trust: Linear  # from an embedding to the log-odds that any label fits the text
+    trust: Linear  # from an embedding; its largest output is the log-odds that any label fits
 
     def __call__(self, scores: Array, vectors: Array) -> tuple[Array, Array]:
-        return softmax(self.sharpness * scores), sigmoid(self.trust(vectors)[:, 0])
+        return softmax(self.sharpness * scores), sigmoid(self.trust(vectors).max(1))
 
     @classmethod
-    def without_rows(cls, width: int) -> "Confidence":
-        typical = Linear(np.zeros((width, 1)), np.array([TRUST_AT_MEDIAN]))
-        return cls(SHARPNESS_WITHOUT_ROWS, typical)
+    def without_rows(cls, meanings: Meanings, everyday: Array) -> "Confidence":
+        """A text fits no label when none is nearer to it than to an everyday text."""
+        nearest = meanings.similarities(everyday).max(1)
+        nearness = Linear(meanings.vectors.T, meanings.floors - np.median(nearest))
+        slope = TRUST_SLOPE / (nearest.std() + TINY)
+        return cls(SHARPNESS_WITHOUT_ROWS, nearness.rescaled(slope, TRUST_IN_EVERYDAY_TEXT))
 
     @classmethod
     def fit(

@@ -1,22 +1,31 @@
 """Tell when a text is a copy or near-copy of a demonstration, which a model would echo."""
 
 import re
+from typing import NamedTuple
 
 GRAM = 4
-# Below this many grams, a demonstration is a phrase that any long text might contain.
+# With fewer grams than this, a text is a phrase that any long text might nearly contain.
 DISTINCTIVE = 20
 
-Grams = frozenset[str]
 
+class Sketch(NamedTuple):
+    """A text without case or punctuation, and its runs of characters, which need no spaces."""
 
-def grams(text: str) -> Grams:
-    """Runs of characters, whatever the case and punctuation; they need no spaces between words."""
-    plain = re.sub(r"[\W_]+", "", text.casefold()) or text
-    return frozenset(plain[i : i + GRAM] for i in range(max(1, len(plain) - GRAM + 1)))
+    plain: str
+    grams: frozenset[str]
 
+    @classmethod
+    def of(cls, text: str) -> "Sketch":
+        plain = re.sub(r"[\W_]+", "", text.casefold()) or text
+        starts = range(max(1, len(plain) - GRAM + 1))
+        return cls(plain, frozenset(plain[i : i + GRAM] for i in starts))
 
-def is_copy(first: Grams, second: Grams) -> bool:
-    """Whether the two are much alike, or one holds nearly all of the other."""
-    shared, smaller = len(first & second), min(len(first), len(second))
-    alike = 2 * shared >= len(first) + len(second) - shared
-    return alike or (smaller >= DISTINCTIVE and shared >= 0.7 * smaller)
+    def copies(self, other: "Sketch") -> bool:
+        """Whether one opens the other, the two are much alike, or one nearly holds the other."""
+        sizes, shared = (len(self.grams), len(other.grams)), len(self.grams & other.grams)
+        return (
+            self.plain.startswith(other.plain)
+            or other.plain.startswith(self.plain)
+            or 3 * shared >= sum(sizes)
+            or (min(sizes) >= DISTINCTIVE and shared >= 0.7 * min(sizes))
+        )

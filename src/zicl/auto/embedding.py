@@ -39,10 +39,15 @@ class Encoders:
 def choose_encoders(texts: Sequence[str], settings: Settings) -> Encoders:
     if settings.encoder:
         return Encoders([settings.encoder], settings)
-    foreign = sum(map(_is_foreign, texts)) >= max(1, FOREIGN_SHARE * len(texts))
     # The English encoder stays: it is the better one on the English rows of a mixed file.
-    names = (ENGLISH_ENCODERS[0], MULTILINGUAL_ENCODER) if foreign else ENGLISH_ENCODERS
+    names = (
+        (ENGLISH_ENCODERS[0], MULTILINGUAL_ENCODER) if is_multilingual(texts) else ENGLISH_ENCODERS
+    )
     return Encoders(names, settings)
+
+
+def is_multilingual(texts: Sequence[str]) -> bool:
+    return sum(map(_is_foreign, texts)) >= max(1, FOREIGN_SHARE * len(texts))
 
 
 @cache

@@ -84,7 +84,7 @@ def fit_auto(
         gold = np.append(gold, np.full(len(chosen.exemplar_vectors), UNLABELLED))
 
     judge = Judge(meanings, Prior.fit(reading.scores, meanings.similarities(vectors)))
-    confidence = Confidence.without_rows(vectors.shape[1])
+    confidence = Confidence.without_rows(meanings, starter.vectors)
     if texts:
         anchors = [wording.sentence for wording in layout.wordings]
         ridge = Ridge(

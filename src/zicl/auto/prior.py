@@ -64,7 +64,9 @@ class Prior:
         weight = 1 if scored_share == 1 else SHORTLIST_WEIGHT * scored_share**0.5
         plain = cls(weight / spread, 1 / rms(centred(similarities)), np.ones(scores.shape[1]))
         fused = plain(scores, similarities)
-        even = 1 / (fused.std(0) + 0.01 * rms(fused) + TINY)
+        # With too few rows for its labels, a sample would inflate the ones that it lacks.
+        judged = scored_share == 1 or len(scores) >= 5 * scores.shape[1]
+        even = 1 / (fused.std(0) + 0.01 * rms(fused) + TINY) if judged else plain.label_weights
         return cls(plain.model_weight, plain.encoder_weight, even / rms(centred(fused * even)))
 
     def __call__(self, scores: Array, similarities: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zicl.auto.copies import grams, is_copy
+from zicl.auto.copies import Sketch
 from zicl.auto.wording import Wording
 from zicl.demonstrations import Demonstration
 from zicl.errors import ZiclError
@@ -128,9 +128,9 @@ class Reader:
 
 def assign(blocks: Sequence[Block], texts: Sequence[str]) -> Iterator[tuple[Block, list[int]]]:
     """Each block with the texts that it is the first not to copy. The last block is empty."""
-    shown = [[grams(each.text) for each in block.demonstrations] for block in blocks]
+    shown = [[Sketch.of(each.text) for each in block.demonstrations] for block in blocks]
     members = defaultdict(list)
-    for index, own in enumerate(map(grams, texts)):
-        clear = (not any(is_copy(own, other) for other in others) for others in shown)
+    for index, own in enumerate(map(Sketch.of, texts)):
+        clear = (not any(map(own.copies, others)) for others in shown)
         members[next(number for number, is_clear in enumerate(clear) if is_clear)].append(index)
     return ((blocks[number], indexes) for number, indexes in members.items())

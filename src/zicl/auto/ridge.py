@@ -42,7 +42,7 @@ class Ridge:
         weighted = rows.T * weights
         solved = np.linalg.solve(weighted @ rows + penalty * np.eye(rows.shape[1]), weighted)
         coefficients = solved @ (targets - mean)
-        leverage = np.einsum("ij,ji->i", rows, solved)[:, None]
+        leverage = (np.einsum("ij,ji->i", rows, solved) + weights)[:, None]
         left_out = (rows @ coefficients - leverage * (targets - mean)) / (1 - leverage) + mean
         full = self._scales[:, None] * (self._basis @ coefficients)
         return Linear(full, mean - centre @ coefficients), left_out

@@ -82,10 +82,11 @@ def evaluate(options: Namespace) -> None:
         print(json.dumps(report.to_dict()))
     else:
         evaluation.print_report(report, display.console())
-    skipped = {"have no gold label": rows.skipped_no_gold, "were examples": rows.skipped_examples}
-    display.print_notes(
-        notes + [f"Skipped {n:,} rows that {why}." for why, n in skipped.items() if n]
-    )
+    skipped = {
+        "with no gold label": rows.skipped_no_gold,
+        "given as examples": rows.skipped_examples,
+    }
+    display.print_notes(notes + [f"Skipped rows {why}: {n:,}" for why, n in skipped.items() if n])
     if options.picture:
         evaluation.save_confusion_picture(report, options.picture)
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
+from rich.table import Column, Table
 
 from zicl.results import Explanation
 from zicl.tables.terminal import printable
@@ -36,9 +36,7 @@ def tracked(items: Iterable[Item], total: int, show: bool = True) -> Iterator[It
 def print_summary(counts: Counter[str | None], seconds: float, notes: Iterable[str]) -> None:
     screen, rows = console(stderr=True), counts.total()
     screen.print(f"{rows:,} {'row' if rows == 1 else 'rows'} in {seconds:.1f} s")
-    table = Table.grid(padding=(0, 2))
-    for justify in ("left", "right", "right"):
-        table.add_column(justify=justify)  # type: ignore[arg-type]
+    table = Table.grid(Column(), Column(justify="right"), Column(justify="right"), padding=(0, 2))
     for label, count in counts.most_common(MAX_LISTED):
         name = "(no label)" if label is None else printable(label)
         table.add_row(name, f"{count:,}", f"{count / max(rows, 1):.0%}")

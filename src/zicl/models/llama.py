@@ -180,7 +180,7 @@ class Llama:
     def _project(self, layer: _Layer, stream: Tensor, turns: Tensor) -> Tensor:
         """Queries, keys and values side by side: (tokens, all their heads, head size)."""
         shape = self.shape
-        projected = layer.qkv(self._normalise(stream)).unflatten(1, (-1, shape.head_size))
+        projected = layer.qkv(self._normalise(stream)).view(len(stream), -1, shape.head_size)
         placed = projected[:, : shape.heads + shape.key_heads]
         exact = placed.float()
         if layer.head_gains:

@@ -34,7 +34,7 @@ def rotate(rows: Tensor) -> Tensor:
 
 def _pair_up(rows: Tensor, head_size: int) -> Tensor:
     """Put each two channels that RoPE turns together side by side, as one complex number."""
-    return rows.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
+    return torch.unflatten(rows, 0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
 
 
 def _convert_layer(

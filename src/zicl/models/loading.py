@@ -122,18 +122,24 @@ def _wrap(model: Any, tokenizer: Any = None, reference: str | None = None) -> La
 
     if tokenizer is None:
         tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
-    if getattr(model.config, "is_decoder", None) is False and model.config.model_type.endswith(
-        "bert"
-    ):
+    if _sees_ahead(model.eval()):
         raise ZiclError(f"{model.name_or_path!r} is an encoder; give a causal language model.")
     return LanguageModel(
         Tokenizer.from_transformers(tokenizer),
-        scorer_for(model.eval()),
+        scorer_for(model),
         _context(model.config.get_text_config().to_dict()),
         reference,
         _name_of(model.dtype),
         model.device.type,
     )
+
+
+@torch.inference_mode()
+def _sees_ahead(model: Any) -> bool:
+    """transformers loads BERT and its kin as causal models, though they read both ways."""
+    rows = torch.tensor([[21, 22, 23], [21, 24, 25]], device=model.device)
+    first, second = (model(input_ids=row[None], use_cache=False).logits[0, 0] for row in rows)
+    return bool((first - second).abs().max() > 0.1 * first.std())
 
 
 def _name_of(dtype: torch.dtype) -> str:

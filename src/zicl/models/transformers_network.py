@@ -98,5 +98,5 @@ def _agree(packed: LocalScorer, reference: LocalScorer, dtype: torch.dtype) -> b
         [Query(tuple(range(30, 50)), 1)],
         [Query((24, 25, 26, 27), 1), Query((24, 28, 29, 26), 1)],
     ]
-    results = (np.concatenate(scorer.score(prefix, groups)) for scorer in (packed, reference))
-    return np.allclose(*results, rtol=0, atol=1e-3 if dtype == torch.float32 else 0.5)
+    got, expected = (np.concatenate(each.score(prefix, groups)) for each in (packed, reference))
+    return np.allclose(got, expected, rtol=0, atol=1e-3 if dtype == torch.float32 else 0.5)

@@ -1,0 +1,1 @@
+"""Benchmarks of zicl beside its peers; run `python -m benchmarks --help`."""

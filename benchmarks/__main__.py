@@ -1,0 +1,30 @@
+"""Run one benchmark, print its rows, and keep them in benchmarks/results."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from benchmarks import ablation, accuracy, engine, robustness, speed
+
+BENCHMARKS = {
+    "speed": speed.standard,
+    "accuracy": accuracy.run,
+    "ablation": ablation.run,
+    "fast": speed.fast,
+    "scaling": speed.scaling,
+    "lopsided": robustness.lopsided,
+    "conditions": robustness.conditions,
+    "seeds": robustness.seeds,
+    "strays": robustness.strays,
+    "codebooks": robustness.codebooks,
+    "limit": engine.limit,
+    "precision": engine.precision,
+    "paper": engine.paper,
+}
+
+parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("benchmark", nargs="?", default="speed", choices=BENCHMARKS)
+parser.add_argument("--data", type=Path, required=True, help="holds tasks.json, tasks/ and corpus/")
+parser.add_argument("--tasks", nargs="+", help="only these tasks")
+parser.add_argument("--quality", default="standard", help="for the accuracy benchmark")
+options = parser.parse_args()
+BENCHMARKS[options.benchmark](options)

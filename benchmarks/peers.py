@@ -1,0 +1,73 @@
+"""The two entailment classifiers that zicl is compared with, run at their best."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from benchmarks.data import RESULTS, Dataset
+
+PEERS = {
+    "deberta": "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
+    "bart": "facebook/bart-large-mnli",
+}
+HYPOTHESIS = "This example is {}."  # the default of transformers' zero-shot pipeline
+MAX_TOKENS = 256
+BATCH_TOKENS = 2048
+
+
+class Peer:
+    """bf16 where the CPU has it, pairs sorted by length, batched to a token budget."""
+
+    def __init__(self, name: str) -> None:
+        has_bf16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+        self.tokenizer = AutoTokenizer.from_pretrained(PEERS[name])
+        self.model = AutoModelForSequenceClassification.from_pretrained(
+            PEERS[name], dtype=torch.bfloat16 if has_bf16 else torch.float32
+        ).eval()
+        self.model.config.use_cache = False
+        self.entailment = self.model.config.label2id["entailment"]
+
+    def tokens_read(self, texts: Sequence[str]) -> int:
+        """The tokens of one pass over each text with a one-word label."""
+        hypotheses = [HYPOTHESIS.format("this")] * len(texts)
+        pairs = self.tokenizer(list(texts), hypotheses, truncation=True, max_length=MAX_TOKENS)
+        return sum(map(len, pairs["input_ids"]))
+
+    @torch.inference_mode()
+    def predict(self, texts: Sequence[str], labels: Sequence[str]) -> list[str]:
+        pairs = self.tokenizer(
+            [text for text in texts for _ in labels],
+            [HYPOTHESIS.format(label) for _ in texts for label in labels],
+            truncation="only_first",
+            max_length=MAX_TOKENS,
+        )["input_ids"]
+        order = sorted(range(len(pairs)), key=lambda i: -len(pairs[i]))
+        scores = torch.empty(len(pairs))
+        while order:
+            size = BATCH_TOKENS // len(pairs[order[0]])
+            batch, order = order[:size], order[size:]
+            inputs = self.tokenizer.pad(
+                {"input_ids": [pairs[i] for i in batch]}, return_tensors="pt"
+            )
+            scores[batch] = self.model(**inputs).logits[:, self.entailment].float()
+        return [labels[i] for i in scores.view(len(texts), -1).argmax(1)]
+
+
+load_peer = cache(Peer)
+
+
+def kept_predictions(peer: str, dataset: Dataset) -> list[str]:
+    """A peer's predictions, computed once for each set of rows and kept in results/."""
+    path = RESULTS / f"{peer}_predictions.json"
+    kept = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    rows = json.dumps([dataset.labels, dataset.texts]).encode()
+    key = f"{dataset.name}:{hashlib.sha256(rows).hexdigest()[:12]}"
+    if key not in kept:
+        predictions = load_peer(peer).predict(dataset.texts, dataset.labels)
+        kept[key] = " ".join(str(dataset.labels.index(label)) for label in predictions)
+        path.write_text(json.dumps(kept, indent=0) + "\n", "utf-8")
+    return [dataset.labels[int(index)] for index in kept[key].split()]
