@@ -1,6 +1,5 @@
 """Accuracy with nothing but label names, beside the peers."""
 
-import time
 from argparse import Namespace
 
 import numpy as np
@@ -28,9 +27,7 @@ def run(options: Namespace) -> None:
         whole = data.load(options.data, name)
         # 77 labels need more than four rows each to learn from, so that file is read whole.
         task = whole if name == "banking77" else whole.last(ROWS)
-        started = time.perf_counter()
         results = zicl.classify(task.texts, task.labels, quality=options.quality)
-        seconds = time.perf_counter() - started
         predicted = [result.label for result in results]
         right = np.array(predicted) == np.array(task.gold)
         confidence = np.array([result.confidence for result in results])
@@ -38,7 +35,6 @@ def run(options: Namespace) -> None:
         figures = {
             "accuracy": accuracy(task.gold, predicted),
             "macro_f1": macro_f1(task.gold, predicted),
-            "rows_a_second": len(right) / seconds,
             "calibration_error": calibration_error(confidence, right),
             "surer_half_error_ratio": (1 - surer_half.mean()) / max(1 - right.mean(), 1e-9),
         }

@@ -16,7 +16,7 @@ import psutil
 
 import zicl
 from benchmarks import data
-from benchmarks.peers import PEERS, load_peer
+from benchmarks.peers import PEERS, kept_predictions, load_peer
 from benchmarks.report import Report, accuracy, macro_f1
 
 STANDARD_TASKS = (*data.SHORT, "yelp")
@@ -83,6 +83,10 @@ def standard(options: Namespace) -> None:
             accuracy=accuracy(task.gold, run.predictions),
             macro_f1=macro_f1(task.gold, run.predictions),
             last_rows=accuracy(checked.gold, run.predictions[-CHECKED_ROWS:]),
+            **{
+                f"last_rows_{peer}": accuracy(checked.gold, kept_predictions(peer, checked))
+                for peer in PEERS
+            },
             last_rows_without_shortcuts=accuracy(checked.gold, plain.predict(checked.texts)),
         )
     names = list(report.rows)

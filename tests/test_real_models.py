@@ -81,11 +81,11 @@ def test_a_small_share_of_another_language_is_noticed():
 def test_other_languages():
     texts = [
         "Mir wurde der Betrag zweimal abgebucht.",
-        "Le colis n'est toujours pas arrivé chez moi.",
+        "La aplicación se cierra sola al abrirla.",
     ]
     model = ZICLClassifier(list(TICKETS.values())).fit(texts)
     assert model.labeller_.fitted.encoders[-1].startswith(MULTILINGUAL_ENCODER)
-    assert list(model.predict(texts)) == ["billing", "delivery"]
+    assert list(model.predict(texts)) == ["billing", "bug"]
 
 
 def test_reduced_precision_and_batch_mates_change_scores_only_slightly(tmp_path):

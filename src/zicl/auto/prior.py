@@ -12,7 +12,8 @@ from zicl.numeric import TINY, centred, rms, unit
 
 SHORTLIST = 5
 SYNONYM_WEIGHT = 0.25
-SHORTLIST_WEIGHT = 0.5
+# The weights of the two opinions; the model counts for less on a shortlist.
+ENCODER_WEIGHT, SHORTLIST_WEIGHT = 0.75, 0.45
 # The catch-all wins when no label is nearer than it is to this share of everyday texts.
 UNRELATED = 0.75
 
@@ -62,7 +63,9 @@ class Prior:
         spread = rms(np.nan_to_num(scores - np.nanmean(scores, 1, keepdims=True)))
         scored_share = np.isfinite(scores).mean()
         weight = 1 if scored_share == 1 else SHORTLIST_WEIGHT * scored_share**0.5
-        plain = cls(weight / spread, 1 / rms(centred(similarities)), np.ones(scores.shape[1]))
+        plain = cls(
+            weight / spread, ENCODER_WEIGHT / rms(centred(similarities)), np.ones(scores.shape[1])
+        )
         fused = plain(scores, similarities)
         # With too few rows for its labels, a sample would inflate the ones that it lacks.
         judged = scored_share == 1 or len(scores) >= 5 * scores.shape[1]

@@ -13,10 +13,10 @@ from zicl.models import Array
 from zicl.numeric import TINY, softmax
 
 ROUNDS = 3
-PENALTY = 0.006
+PENALTY = 0.012
 SHARPNESS, SURENESS_POWER = 3.5, 2.5
 # The weights in a score of the prior, and of the log of the label's share, beside the probe's 1.
-PRIOR_WEIGHT, SHARE_WEIGHT = 0.33, 0.42
+PRIOR_WEIGHT, SHARE_WEIGHT = 0.3, 0.38
 # Labels weigh alike, but a rare one less, lest a few wrong rows make a label of their own.
 RARE_DAMPING = 0.2
 ANCHOR_WEIGHT = 0.22
