@@ -15,11 +15,6 @@ SLOW_FOR_BART = ("dbpedia", "bbc", "complaints", "yelp5", "amazon5")
 WITHOUT_PEERS = ("banking77", "gnad_de")
 
 
-def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    bins = np.minimum((confidence * 10).astype(int), 9)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
-
-
 def run(options: Namespace) -> None:
     report = Report(f"accuracy_{options.quality}")
     names = options.tasks or [*data.UP_TO_14_LABELS, *WITHOUT_PEERS]
@@ -30,13 +25,9 @@ def run(options: Namespace) -> None:
         results = zicl.classify(task.texts, task.labels, quality=options.quality)
         predicted = [result.label for result in results]
         right = np.array(predicted) == np.array(task.gold)
-        confidence = np.array([result.confidence for result in results])
-        surer_half = right[np.argsort(-confidence)[: len(right) // 2]]
         figures = {
             "accuracy": accuracy(task.gold, predicted),
             "macro_f1": macro_f1(task.gold, predicted),
-            "calibration_error": calibration_error(confidence, right),
-            "surer_half_error_ratio": (1 - surer_half.mean()) / max(1 - right.mean(), 1e-9),
         }
         for peer in () if name in WITHOUT_PEERS else ("deberta", "bart"):
             shared = task.last(100 if peer == "bart" and name in SLOW_FOR_BART else ROWS)

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from sklearn.metrics import f1_score
 
@@ -18,6 +19,19 @@ def accuracy(gold: Sequence[str], predicted: Sequence[str | None]) -> float:
 
 def macro_f1(gold: Sequence[str], predicted: Sequence[str | None]) -> float:
     return 100 * float(f1_score(gold, predicted, average="macro"))
+
+
+def confidence_figures(
+    gold: Sequence[str], predicted: Sequence[str], confidences: Sequence[float]
+) -> dict[str, float]:
+    """Expected calibration error over ten bins, and the surer half's share of the error rate."""
+    right, confidence = np.array(gold) == np.array(predicted), np.array(confidences)
+    bins = np.minimum((confidence * 10).astype(int), 9)
+    surer_half = right[np.argsort(-confidence)[: len(right) // 2]]
+    return {
+        "calibration_error": np.abs(np.bincount(bins, confidence - right)).sum() / len(right),
+        "surer_half_error_ratio": (1 - surer_half.mean()) / (1 - right.mean()),
+    }
 
 
 class Report:

@@ -17,7 +17,7 @@ import psutil
 import zicl
 from benchmarks import data
 from benchmarks.peers import PEERS, kept_predictions, load_peer
-from benchmarks.report import Report, accuracy, macro_f1
+from benchmarks.report import Report, accuracy, confidence_figures, macro_f1
 
 STANDARD_TASKS = (*data.SHORT, "yelp")
 # A peer is timed on a random sample of about this many characters, counted once for each label.
@@ -27,6 +27,7 @@ LARGE_ROWS, CHECKED_ROWS = 50_000, 300
 
 class Run(NamedTuple):
     predictions: list[str]
+    confidences: list[float]
     seconds: float
     peak_mb: float
 
@@ -51,7 +52,9 @@ def run_command(texts: Sequence[str], labels: Sequence[str], *options: str) -> R
         seconds = time.perf_counter() - started
         if process.returncode:
             raise SystemExit(process.stderr.read().decode())
-        return Run([row["prediction"] for row in data.read_lines(output)], seconds, peak / 2**20)
+        rows = data.read_lines(output)
+        columns = ([row[name] for row in rows] for name in ("prediction", "confidence"))
+        return Run(*columns, seconds, peak / 2**20)
 
 
 def against_peers(run: Run, texts: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
@@ -82,6 +85,7 @@ def standard(options: Namespace) -> None:
             **against_peers(run, task.texts, task.labels),
             accuracy=accuracy(task.gold, run.predictions),
             macro_f1=macro_f1(task.gold, run.predictions),
+            **confidence_figures(task.gold, run.predictions, run.confidences),
             last_rows=accuracy(checked.gold, run.predictions[-CHECKED_ROWS:]),
             **{
                 f"last_rows_{peer}": accuracy(checked.gold, kept_predictions(peer, checked))

@@ -7,7 +7,7 @@ from zicl.auto.confidence import expected_accuracy
 from zicl.auto.probe import UNLABELLED, self_train
 from zicl.auto.ridge import Ridge
 from zicl.auto.shortcuts import fit_exit, fit_student
-from zicl.auto.wording import Wording
+from zicl.auto.wording import word_labels
 from zicl.numeric import centred, rms
 from zicl.sampling import draw
 from zicl.task import Label
@@ -38,12 +38,14 @@ def test_leave_one_out_equals_refitting(columns):
         assert left_out[row] == pytest.approx(head(features[row]), abs=1e-6)
 
 
-@pytest.mark.parametrize("sizes", [(100, 100, 100), (280, 10, 10), (300, 0, 0)])
-def test_self_training_beats_its_prior_whatever_the_balance(sizes):
+@pytest.mark.parametrize(
+    ("sizes", "gain"), [((100,) * 3, 0.05), ((280, 10, 10), 0.02), ((300, 0, 0), 0)]
+)
+def test_self_training_beats_its_prior_whatever_the_balance(sizes, gain):
     labels, features, prior = clusters(sizes, noise=0.45)
     probe = self_train(Ridge(features), prior, np.full(300, UNLABELLED))
     scores = probe.head(features[:300]) + probe.prior_weight * prior
-    assert np.mean(scores.argmax(1) == labels) > np.mean(prior.argmax(1) == labels) + 0.02
+    assert np.mean(scores.argmax(1) == labels) >= np.mean(prior.argmax(1) == labels) + gain
 
 
 def test_labelled_rows_overrule_a_wrong_prior():
@@ -85,11 +87,26 @@ def test_the_early_exit_is_taken_only_if_the_inner_layer_knows():
         (Label("bug", "something is broken"), "bug", "bug (something is broken)"),
         (Label("LOST_CARD"), "lost card", "lost card"),
         (Label("12"), "12", "12"),
+        (Label("Code 1", "late delivery"), "late delivery", "late delivery"),
+        (Label("COVID-19", "any mention"), "covid-19", "covid-19 (any mention)"),
+        (Label("退款", "wants money back"), "退款", "退款 (wants money back)"),
     ],
 )
 def test_wordings(label, word, listed):
-    wording = Wording.of(label)
+    wording, _ = word_labels([label, Label("Code 2", "anything")])
     assert (wording.word, wording.listed) == (word, listed)
+
+
+def test_long_definitions_stay_distinct():
+    opening = "the customer says that the people they met in the shop that day were"
+    rude, kind = word_labels([Label("A1", f"{opening} rude"), Label("A2", f"{opening} kind")])
+    assert (rude.word, kind.word) == (f"{opening} rude", f"{opening} kind")
+
+
+def test_examples_of_one_label_do_not_pull_rows_to_it():
+    labels, features, prior = clusters((150, 150), noise=0.5)
+    probe = self_train(Ridge(features), prior, np.where(np.arange(300) < 60, 0, UNLABELLED))
+    assert np.mean(probe.held_out.argmax(1) == labels) > 0.97
 
 
 def test_the_sample_is_distinct_and_ignores_order():

@@ -67,6 +67,10 @@ def test_a_codebook_with_parents_saved_and_loaded(run, tmp_path):
     assert "seed is fixed" in run("classify in.csv --load kept --seed 2")[2]
 
 
+def test_the_output_may_go_in_the_folder_that_is_saved(run):
+    assert run("classify in.csv --labels a,b --save kept -o kept/out.csv MODELS")[0] == 0
+
+
 def test_explain_with_an_index(run, tmp_path, tiny):
     (tmp_path / "raw.txt").write_text("\n".join(passages("news")[:9]), "utf-8")
     assert run("index build raw.txt -o index --encoder", tiny["encoder"])[0] == 0
@@ -91,11 +95,10 @@ def test_evaluate_labels_a_file_or_scores_an_output(run, tmp_path):
 
 def test_evaluate_skips_examples(run, tmp_path):
     (tmp_path / "known.csv").write_text("text,label\n=1+1,YES\n")
-    _, out, err = run(
-        "evaluate in.csv --labels yes,no --examples known.csv --gold-column label --json MODELS"
-    )
-    assert json.loads(out)["rows"] == 2
-    assert "given as examples: 1" in err
+    for source in ("--labels yes,no --examples known.csv --save kept MODELS", "--load kept"):
+        _, out, err = run(f"evaluate in.csv {source} --gold-column label --json")
+        assert json.loads(out)["rows"] == 2
+        assert "given as examples: 1" in err
 
 
 def test_a_blind_sample_hides_the_predictions_and_overwrites_nothing(run):

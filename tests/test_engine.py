@@ -1,5 +1,8 @@
 import random
+from contextlib import nullcontext
+from types import SimpleNamespace
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -10,6 +13,7 @@ from zicl.errors import ZiclError
 from zicl.models import Query, attention, hardware, llama_weights
 from zicl.models.encoder import load_encoder
 from zicl.models.engine import PackedScorer
+from zicl.models.hub import Repository
 from zicl.models.llama import Llama
 from zicl.models.loading import load_model
 from zicl.models.packing import Tree
@@ -205,3 +209,23 @@ def test_encoders_match_transformers(kind, device, tmp_path):
         ids = torch.tensor([tokenizer(text)["input_ids"]])
         state = model(input_ids=ids).last_hidden_state[0, 0].detach()
         assert vector == pytest.approx((state / state.norm()).numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("config", ['{"pooling_mode_lasttoken": true}', '{"pooling_mode": "max"}'])
+def test_an_unknown_pooling_is_refused(config, tmp_path):
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text(config)
+    with pytest.raises(ZiclError, match="not pooled"):
+        load_encoder(save_tiny(tmp_path, "bert", auto=transformers.AutoModel))
+
+
+@pytest.mark.parametrize("status", [404, 503])
+def test_only_a_404_means_that_a_file_is_absent(status, monkeypatch):
+    def download(*_, **__):
+        cause = OSError("from a mirror")
+        cause.response = SimpleNamespace(status_code=status)
+        raise huggingface_hub.errors.LocalEntryNotFoundError("not found") from cause
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(OSError, match="not found") if status == 503 else nullcontext():
+        assert Repository("someone/model").file("absent.json") is None

@@ -15,6 +15,7 @@ import zicl
 from zicl import Label, ZICLClassifier, ZiclError
 from zicl.auto import fast, shortcuts
 from zicl.auto.copies import Sketch
+from zicl.decisions import Decider
 
 LABELS = ["billing", "a bug", "1", "12"]
 ROWS = passages("support") + passages("surveys")
@@ -136,15 +137,20 @@ def test_a_corpus_supplies_the_demonstrations(tiny, tmp_path):
     assert [each.source for each in model.explain("hello").demonstrations] == ["corpus"] * 5
 
 
-def test_a_parent_stands_when_the_child_is_unsure(tiny):
-    labels = [Label(name, parent="money") for name in ("fee", "refund", "price", "tax")]
-    model = ZICLClassifier(labels, **tiny).fit()
-    (sure,) = model.classify(["hello"])
-    assert (sure.parent, sure.note) == ("money", "")
-    (unsure,) = model.set_params(min_confidence=sure.confidence + 0.001).classify(["hello"])
-    assert (unsure.label, unsure.parent) == (None, "money")
-    assert unsure.note.startswith("confidence is below")
-    assert model.set_params(min_confidence=1).classify(["hello"])[0].parent is None
+def test_numpy_numbers_and_a_mapping_of_examples(tiny):
+    plain = ZICLClassifier(LABELS, examples=[("a dozen", "12")], seed=1, **tiny).fit()
+    other = ZICLClassifier(LABELS, examples={"a dozen": np.int64(12)}, seed=np.int64(1), **tiny)
+    assert other.fit().predict_proba(UNSEEN) == pytest.approx(plain.predict_proba(UNSEEN))
+
+
+@pytest.mark.parametrize(
+    ("minimum", "label", "parent"), [(0.4, "fee", "money"), (0.7, None, "money"), (0.9, None, None)]
+)
+def test_a_parent_stands_when_the_child_is_unsure(minimum, label, parent):
+    task = zicl.Task.build(["bug", Label("fee", parent="money"), Label("tax", parent="money")])
+    result = Decider(task, minimum).decide(np.array([0.1, 0.5, 0.4]), 0.9, "")
+    assert (result.label, result.parent, result.confidence) == (label, parent, 0.45)
+    assert result.note == ("" if label else f"confidence is below {minimum}")
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "mistral"])

@@ -1,3 +1,6 @@
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -82,13 +85,18 @@ def test_the_template_can_be_bare(tiny, corpus):
     assert model.explain("fine").prompt == "fine\n<label>"
 
 
-def test_a_saved_classifier_needs_no_corpus(tiny, tmp_path):
+def test_a_saved_or_pickled_classifier_needs_no_corpus(tiny, tmp_path, monkeypatch):
+    encoder = Path(tiny["encoder"])
+    monkeypatch.chdir(encoder.parent)
     corpus = tmp_path / "gone.txt"
     corpus.write_text("\n".join(passages("support")[:20]), "utf-8")
-    model = classifier(tiny, corpus, "z-icl")
+    model = classifier(tiny, corpus, "z-icl", encoder=encoder.name)
     model.save(tmp_path / "saved")
     corpus.unlink()
-    loaded = zicl.ZICLClassifier.load(tmp_path / "saved")
+    pickled = pickle.loads(pickle.dumps(model))
+    assert pickled.predict_proba(TEXTS) == pytest.approx(model.predict_proba(TEXTS))
+    monkeypatch.chdir(tmp_path)
+    loaded = zicl.ZICLClassifier.load("saved")
     assert loaded.predict_proba(TEXTS) == pytest.approx(model.predict_proba(TEXTS))
 
 

@@ -84,7 +84,7 @@ def test_other_languages():
         "La aplicación se cierra sola al abrirla.",
     ]
     model = ZICLClassifier(list(TICKETS.values())).fit(texts)
-    assert model.labeller_.fitted.encoders[-1].startswith(MULTILINGUAL_ENCODER)
+    assert model.labeller_.fitted.encoders[0].startswith(MULTILINGUAL_ENCODER)
     assert list(model.predict(texts)) == ["billing", "bug"]
 
 

@@ -70,7 +70,7 @@ def test_synonym_needs_a_known_label() -> None:
     [
         (["bug", "None of the Above"], ["None of the Above"]),
         (["bug", "other", "misc"], []),
-        (["bug", Label("other", "Another product")], []),
+        (["bug", Label("other", "Another product")], ["other"]),
         (["other", Label("unclear", catch_all=True)], ["unclear"]),
     ],
 )
@@ -162,3 +162,8 @@ def test_bad_task_files_are_explained(
 ) -> None:
     with pytest.raises(ZiclError, match=message):
         read(tmp_path, name, content)
+
+
+def test_a_closing_markdown_fence_is_no_label(tmp_path: Path) -> None:
+    (tmp_path / "codes.csv").write_text("```\ncode,definition\nA,fees\nB,bugs\n```\n")
+    assert read_task(tmp_path / "codes.csv").names == ["A", "B"]

@@ -54,3 +54,8 @@ def test_an_excerpt_holds_the_start_middle_and_end(make):
     assert "MIDDLE" in shown
     assert shown.endswith("LAST")
     assert len(tokenizer.encode([shown])[0]) < 130
+
+
+def test_an_excerpt_keeps_a_script_with_few_spaces(make):
+    (shown,), _ = excerpts(["phone " + "电池很差" * 200 + " 1"], make(), 300)
+    assert shown.count("电") > 20

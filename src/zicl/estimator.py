@@ -78,6 +78,8 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         corpus = [self.corpus] if isinstance(self.corpus, str | PathLike) else self.corpus or ()
         options["corpus"] = tuple(map(fspath, corpus))
+        # Parameter searches hand over NumPy's integers.
+        options.update({k: v.item() for k, v in options.items() if isinstance(v, np.generic)})
         if isinstance(self.model, PathLike):
             options["model"] = fspath(self.model)
         examples = () if self.examples is None else self.examples
@@ -86,7 +88,7 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def classify(self, X: Iterable[str | None]) -> list[Result]:
         """A `Result` for each text, with its confidence, scores and any note."""
         check_is_fitted(self)
-        texts, size = list(_texts(X)), self.labeller_.batch_size
+        texts, size = list(_texts(X)), self.labeller_.method.batch_size
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
         return [r for batch in batches for r in self.labeller_.label(batch, self.min_confidence)]
 

@@ -21,7 +21,7 @@ DIGITS = 4
 def label_rows(
     rows: Iterable[Row], columns: Sequence[str], labeller: "Labeller", min_confidence: float
 ) -> Iterator[tuple[Row, Result]]:
-    stream, size = iter(rows), labeller.batch_size
+    stream, size = iter(rows), labeller.method.batch_size
     while batch := list(islice(stream, size)):
         results = labeller.label([row_text(row, columns) for row in batch], min_confidence)
         yield from zip(batch, results, strict=True)

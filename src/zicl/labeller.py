@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from zicl import storage
 from zicl.auto.fast import MIN_ROWS, FastFit, FastMethod, fit_fast
 from zicl.auto.fitting import fit_auto
 from zicl.auto.method import AutoFit, AutoMethod
+from zicl.corpus import Index
 from zicl.decisions import Decider
 from zicl.errors import ZiclError
 from zicl.models import Array
 from zicl.models.loading import LanguageModel, load_model
-from zicl.paper import PaperFit, PaperMethod, check_sources, fit_paper
+from zicl.paper import PaperFit, PaperMethod, check_sources, fit_paper, open_corpus
 from zicl.results import Explanation, Judgement, Method, Result
 from zicl.sampling import as_text, draw
 from zicl.settings import Settings
@@ -28,12 +29,16 @@ HARDWARE = ("device", "dtype", "load_args")
 # Repeated texts are scored once, in a memory of at most this many texts and scores.
 REMEMBERED_TEXTS, REMEMBERED_SCORES = 100_000, 4_000_000
 
-Fit = AutoFit | FastFit | PaperFit
 
-
+@dataclass
 class Labeller:
-    def __init__(self, task: Task, settings: Settings, fitted: Fit) -> None:
-        self.task, self.settings, self.fitted = task, settings, fitted
+    task: Task
+    settings: Settings
+    fitted: AutoFit | FastFit | PaperFit
+    example_keys: Sequence[str]  # hashes of the texts whose labels were given
+    index: Index | None = None
+
+    def __post_init__(self) -> None:
         self._memory: dict[bytes, tuple[Array, float, str]] = {}
 
     @classmethod
@@ -51,17 +56,20 @@ class Labeller:
         sample = draw(texts, SAMPLE_SIZES[settings.quality], settings.seed)
         model = _load(settings)
         if model.reference:
-            settings = replace(settings, model=model.reference, dtype=settings.chosen_dtype)
+            settings = replace(settings, model=model.reference)
+        keys = [_key(text).hex() for text, _ in labelled]
         if settings.method != "auto":
-            paper = PaperMethod(fit_paper(task, settings, model, labelled), settings, model)
-            return cls(task, settings, paper.fit)._using(paper)
+            fitted = fit_paper(task, settings, model, labelled)
+            index = open_corpus(settings) if settings.corpus else None
+            paper = PaperMethod(fitted, settings, model, index)
+            return cls(task, settings, fitted, keys, index)._using(paper)
         teacher, seen, judgement = fit_auto(task, settings, model, sample, labelled)
         if settings.quality == "fast" and len(sample.texts) >= MIN_ROWS:
             taught = set(seen)
             unseen = [text for text in sample.texts if text not in taught]
             student = fit_fast(teacher, seen + unseen, judgement)
-            return cls(task, settings, student.fit)._using(student)
-        labeller = cls(task, settings, teacher.fit)._using(teacher)
+            return cls(task, settings, student.fit, keys)._using(student)
+        labeller = cls(task, settings, teacher.fit, keys)._using(teacher)
         labeller._remember(seen, judgement)
         return labeller
 
@@ -80,14 +88,12 @@ class Labeller:
             raise ZiclError("The text is blank, so there is nothing to explain.")
         return Explanation(self.label([clean], min_confidence)[0], *self.method.show(clean))
 
-    @property
-    def batch_size(self) -> int:
-        """How many texts to give `label` at a time: few enough for progress to show."""
-        if isinstance(self.fitted, FastFit):
-            return 4096
-        if _load(self.settings).device != "cpu":
-            return 2048
-        return 512 if self.settings.method == "auto" else 16
+    def was_example(self, text: str) -> bool:
+        return _key(as_text(text)).hex() in self._example_set
+
+    @cached_property
+    def _example_set(self) -> frozenset[str]:
+        return frozenset(self.example_keys)
 
     @cached_property
     def method(self) -> Method:
@@ -95,23 +101,24 @@ class Labeller:
             return FastMethod(self.fitted)
         if isinstance(self.fitted, AutoFit):
             return AutoMethod.restore(self.fitted, self.settings, _load(self.settings))
-        return PaperMethod(self.fitted, self.settings, _load(self.settings))
+        return PaperMethod(self.fitted, self.settings, _load(self.settings), self.index)
 
     def save(self, folder: Path, min_confidence: float) -> None:
-        index = self.method.index if isinstance(self.method, PaperMethod) else None
-        saved = storage.Saved(self.task, self.settings, self.fitted, min_confidence)
-        storage.save(folder, saved, index)
+        parts = (self.task, self.settings, self.fitted, self.example_keys)
+        storage.save(folder, storage.Saved(*parts, min_confidence), self.index)
 
     @classmethod
     def load(cls, folder: Path, **hardware: Any) -> tuple["Labeller", float]:
         """The labeller and its minimum confidence. `hardware` may set device, dtype, load_args."""
         if unknown := sorted(hardware.keys() - set(HARDWARE)):
             raise ZiclError(f"A saved classifier's {unknown[0]} is fixed; fit anew to change it.")
-        task, settings, fitted, min_confidence = storage.load(folder)
-        return cls(task, replace(settings, **hardware), fitted), min_confidence
+        task, settings, fitted, keys, min_confidence = storage.load(folder)
+        index = open_corpus(settings) if settings.corpus else None
+        return cls(task, replace(settings, **hardware), fitted, keys, index), min_confidence
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Labeller, (self.task, self.settings, self.fitted)
+        """Pickle without the models, which are loaded again on first use."""
+        return Labeller, (self.task, self.settings, self.fitted, self.example_keys, self.index)
 
     def _using(self, method: Method) -> "Labeller":
         self.method = method
@@ -144,8 +151,10 @@ def _checked_examples(
 ) -> list[tuple[str, str]]:
     """Examples with the labels spelled as the task has them, in an order set by the seed."""
     votes: dict[str, Counter[str]] = {}
-    for text, cell in examples:
-        text, cell = as_text(text), as_text(cell)
+    for pair in examples.items() if isinstance(examples, Mapping) else examples:
+        if isinstance(pair, str) or len(pair) != 2:
+            raise ZiclError("Give the examples as (text, label) pairs.")
+        text, cell = map(as_text, pair)
         if text and cell:
             if (name := task.find(cell)) is None:
                 raise ZiclError(

@@ -23,7 +23,6 @@ K = 16
 EXAMPLE_TOKENS = 256
 PROMPT_TOKENS = 1024
 SEPARATOR = "\n\n\n"
-TEXTS_AT_ONCE = 64
 RETRIEVING = ("z-icl", "naive")
 
 
@@ -54,6 +53,11 @@ def fit_paper(
         found = choose_synonyms(task.names, model, encoder)
         labels = zip(task.labels, found, strict=True)
         task = replace(task, labels=tuple(replace(x, synonym=x.synonym or y) for x, y in labels))
+        if missing := [label.name for label in task.labels if not label.synonym]:
+            raise ZiclError(
+                f"The z-icl method needs synonyms, and found none for {', '.join(missing)}; "
+                "give each with --synonym LABEL=WORD."
+            )
     return PaperFit(task, examples)
 
 
@@ -70,22 +74,23 @@ def open_corpus(settings: Settings) -> Index:
 class PaperMethod:
     """Implements `Method`."""
 
-    def __init__(self, fit: PaperFit, settings: Settings, model: LanguageModel) -> None:
-        self.fit, self.settings, self.model = fit, settings, model
+    def __init__(
+        self, fit: PaperFit, settings: Settings, model: LanguageModel, index: Index | None
+    ) -> None:
+        self.fit, self.settings, self.model, self.index = fit, settings, model, index
+        self.batch_size = 16 if model.device == "cpu" else 256
         self.text_prefix = "Review:" if settings.text_prefix is None else settings.text_prefix
         self.label_prefix = "Sentiment:" if settings.label_prefix is None else settings.label_prefix
         self.limit = min(PROMPT_TOKENS, model.context) - len(model.tokenizer.start)
-        self.index = open_corpus(settings) if settings.corpus else None
         self.encoder = None
         if self.index and settings.method in RETRIEVING:
             name = settings.encoder or self.index.encoder_name
             self.encoder = load_encoder(name, settings.device, settings.dtype)
-        self._demonstrations([])  # so that a missing synonym is reported now
+        self._demonstrations([])  # so that an unfit corpus is reported now
 
     def judge(self, texts: Sequence[str]) -> Judgement:
         heads = self._heads(texts)
-        starts = range(0, len(texts), TEXTS_AT_ONCE)
-        scores = [row for i in starts for row in self._mean_log_probs(heads[i : i + TEXTS_AT_ONCE])]
+        scores = self._mean_log_probs(heads)
         notes = [
             "" if head == text else f"cut to its first {self._example_tokens} tokens"
             for head, text in zip(heads, texts, strict=True)

@@ -50,6 +50,10 @@ class Working(NamedTuple):
 class Method(Protocol):
     """A fitted method. What it says of a text depends on that text alone."""
 
+    @property
+    def batch_size(self) -> int:
+        """How many texts to judge at a time: enough for full speed, few enough to show progress."""
+
     def judge(self, texts: Sequence[str]) -> Judgement: ...
 
     def show(self, text: str) -> Working: ...

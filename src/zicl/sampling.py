@@ -5,6 +5,7 @@ import heapq
 import math
 from collections.abc import Iterable
 from itertools import islice
+from numbers import Real
 from typing import NamedTuple
 
 from zicl.errors import ZiclError
@@ -22,10 +23,10 @@ def as_text(value: object) -> str:
     if isinstance(value, str):
         # JSON can hold half an emoji, which no tokenizer accepts.
         return (value if value.isascii() else value.encode("utf-8", "replace").decode()).strip()
-    is_nan = isinstance(value, float) and math.isnan(value)
+    is_nan = isinstance(value, Real) and math.isnan(value)
     if value is None or is_nan or type(value).__name__ == "NAType":
         return ""
-    if isinstance(value, int | float):
+    if isinstance(value, Real):
         return str(value)
     raise ZiclError(f"Each text must be a string, but one is a {type(value).__name__}.")
 

@@ -58,7 +58,8 @@ class Settings:
     @property
     def chosen_dtype(self) -> str:
         """Unasked, only `auto` is quantised, and only on the models it was measured on."""
-        measured = isinstance(self.chosen_model, str) and self.chosen_model in MODELS.values()
+        model = self.chosen_model
+        measured = isinstance(model, str) and model.partition("@")[0] in MODELS.values()
         if self.dtype == "auto" and self.method == "auto" and measured and not self.load_args:
             return "int8"
         return self.dtype

@@ -3,6 +3,7 @@
 import json
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,6 +42,7 @@ class Saved(NamedTuple):
     task: Task
     settings: Settings
     fitted: AutoFit | FastFit | PaperFit
+    example_keys: Sequence[str]
     min_confidence: float
 
 
@@ -48,7 +50,9 @@ def check_folder(folder: Path) -> None:
     """Refuse a place where saving would fail or would mix with the user's other files."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / FILE).exists() and any(folder.iterdir()):
+        # The command's own output may be in the making there.
+        others = [path for path in folder.iterdir() if path.suffix != ".partial"]
+        if others and not (folder / FILE).exists():
             raise ZiclError(
                 f"{folder} is not empty and holds no classifier; choose another folder."
             )
@@ -62,7 +66,10 @@ def save(folder: Path, saved: Saved, index: Index | None) -> None:
         raise ZiclError("To be saved, a classifier needs its model's name or folder, not a model.")
     check_folder(folder)
     # Loading arguments can hold a token or allow remote code, so they are never stored.
-    portable = replace(settings, device=None, load_args=None, corpus=(INDEX_FOLDER,) * bool(index))
+    # The fitted parts and the index name their own encoders.
+    portable = replace(
+        settings, device=None, load_args=None, encoder=None, corpus=(INDEX_FOLDER,) * bool(index)
+    )
     arrays: dict[str, Array] = {}
     description = {
         "version": FORMAT_VERSION,

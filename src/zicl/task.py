@@ -188,9 +188,7 @@ def _with_catch_all(labels: list[Label]) -> list[Label]:
         raise ZiclError(
             f"Only one label can be the catch-all, but {' and '.join(marked)} are marked; keep one."
         )
-    implied = [
-        label for label in labels if _key(label.name) in CATCH_ALL_NAMES and not label.definition
-    ]
+    implied = [label for label in labels if _key(label.name) in CATCH_ALL_NAMES]
     if marked or len(implied) != 1:
         return labels
     return [replace(label, catch_all=True) if label is implied[0] else label for label in labels]

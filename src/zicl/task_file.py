@@ -103,7 +103,8 @@ def _codebook_labels(table: Table) -> list[Label]:
     labels = []
     for number, row in enumerate(table.rows(), 1):
         cells = {field: row_text(row, column).strip() for field, column in columns.items()}
-        if not any(cells.values()):
+        # A table pasted from a chat can end in a Markdown fence.
+        if "".join(cells.values()) in ("", "```"):
             continue
         if not cells["name"]:
             raise ZiclError(f"Row {number} of {table.name} has no label; name it or remove it.")

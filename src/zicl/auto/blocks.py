@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zicl.auto.copies import Sketch
+from zicl.auto.excerpt import without_last_word
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import MAX_LISTED, Block, Reader, Reading
 from zicl.demonstrations import Demonstration
@@ -105,7 +106,7 @@ def choose_blocks(
 def _candidates(pool: Pool, indexes: Sequence[int], reader: Reader) -> list[Candidate]:
     texts = [pool.texts[i] for i in indexes]
     heads = reader.model.tokenizer.heads(texts, DEMONSTRATION_TOKENS)
-    heads = [x if x == text else x.rsplit(" ", 1)[0] for x, text in zip(heads, texts, strict=True)]
+    heads = [x if x == text else without_last_word(x) for x, text in zip(heads, texts, strict=True)]
     return [
         Candidate(head, pool.source, pool.vectors[i], Sketch.of(head))
         for head, i in zip(heads, indexes, strict=True)

@@ -1,5 +1,6 @@
 """Turn scores into a chance of being right, with no labelled rows to check against."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,11 @@ from zicl.auto.ridge import Linear, Ridge
 from zicl.models import Array
 from zicl.numeric import TINY, sigmoid, softmax
 
-# Where the probe overturns the prior on a tenth of the rows, about this many tenths are wrong.
-ERRORS_PER_DISPUTE = 1.6
-# A typical row is trusted 92%, and one 1.7 deviations less fitting 50%.
-TRUST_SLOPE, TRUST_AT_MEDIAN = 1.5, 2.5
+# The error rate, as a function of the share of rows on which the probe overturns the prior.
+ERROR_FACTOR, ERROR_POWER = 3.9, 1.5
+# The share of that error which is put down to texts that fit no label; the rest is confusion.
+MISFIT_SHARE = 0.65
+TRUST_SLOPE = 1.2
 SHARPNESS_WITHOUT_ROWS, TRUST_IN_EVERYDAY_TEXT = 1.8, 0.5
 
 
@@ -49,23 +51,35 @@ class Confidence:
         weights = fitting.weights + 0.25 * centre / ((vectors @ centre).std() + TINY)
         values = vectors @ weights
         trust = Linear(weights, -np.median(values, axis=0))
-        trust = trust.rescaled(TRUST_SLOPE / (values.std() + TINY), TRUST_AT_MEDIAN)
-        return cls(sharpness_for(scores, sigmoid(trust(vectors)[:, 0]), accuracy), trust)
+        trust = trust.rescaled(TRUST_SLOPE / (values.std() + TINY))
+        odds = trust(vectors)[:, 0]
+        shift = _solve(
+            lambda shift: sigmoid(odds + shift).mean(),
+            1 - MISFIT_SHARE * (1 - accuracy),
+            np.linspace(0, 5, 26),
+        )
+        return cls(sharpness_for(scores, sigmoid(odds + shift), accuracy), trust.rescaled(1, shift))
 
 
 def expected_accuracy(prior: Array, held_out: Array, gold: Array) -> float:
     """From how often two opinions differ, corrected by the user's labelled rows if any."""
     picks, known = held_out.argmax(1), gold >= 0
     disputed = np.mean(picks != prior.argmax(1))
-    guess = max(1 - ERRORS_PER_DISPUTE * disputed, 1.3 / prior.shape[1])
+    guess = max(1 - ERROR_FACTOR * disputed**ERROR_POWER, 1.3 / prior.shape[1])
     return float((10 * guess + np.sum(picks[known] == gold[known])) / (10 + known.sum()))
 
 
 def sharpness_for(scores: Array, trust: Array, accuracy: float) -> float:
     """The factor on the scores that brings the mean confidence nearest to `accuracy`."""
-    options = np.geomspace(0.3, 4, 25)
-    means = np.array([np.mean(softmax(each * scores).max(1) * trust) for each in options])
-    return float(options[np.abs(means - accuracy).argmin()])
+    return _solve(
+        lambda factor: np.mean(softmax(factor * scores).max(1) * trust),
+        accuracy,
+        np.geomspace(0.3, 4, 25),
+    )
+
+
+def _solve(function: Callable[[float], float], target: float, options: Array) -> float:
+    return float(min(options, key=lambda option: abs(function(option) - target)))
 
 
 def _standard(values: Array) -> Array:

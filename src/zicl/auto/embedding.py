@@ -20,7 +20,10 @@ FOREIGN_SHARE = 0.02
 
 
 class Encoders:
-    """Implements `Encoder`: similarity is the mean of the members' similarities."""
+    """Implements `Encoder`: similarity is the mean of the members' similarities.
+
+    The first member is the one whose vocabulary suits the file best.
+    """
 
     def __init__(self, names: Sequence[str], settings: Settings) -> None:
         self.members = [load_encoder(name, settings.device, settings.dtype) for name in names]
@@ -41,7 +44,7 @@ def choose_encoders(texts: Sequence[str], settings: Settings) -> Encoders:
         return Encoders([settings.encoder], settings)
     # The English encoder stays: it is the better one on the English rows of a mixed file.
     names = (
-        (ENGLISH_ENCODERS[0], MULTILINGUAL_ENCODER) if is_multilingual(texts) else ENGLISH_ENCODERS
+        (MULTILINGUAL_ENCODER, ENGLISH_ENCODERS[0]) if is_multilingual(texts) else ENGLISH_ENCODERS
     )
     return Encoders(names, settings)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from zicl.models.tokenizer import MAX_TOKEN_CHARACTERS, Tokenizer
 
 GAP = " … "
+MAX_WORD = 20
 
 
 def one_line(text: str) -> str:
@@ -35,8 +36,18 @@ def _three_parts(text: str, size: int) -> str:
     head, middle, tail = size // 2, size // 5, size * 3 // 10
     start = (head + len(text) - tail - middle) // 2
     parts = (
-        text[:head].rsplit(" ", 1)[0],
-        text[start : start + middle].split(" ", 1)[-1].rsplit(" ", 1)[0],
-        text[len(text) - tail :].split(" ", 1)[-1],
+        without_last_word(text[:head]),
+        without_last_word(_without_first_word(text[start : start + middle])),
+        _without_first_word(text[len(text) - tail :]),
     )
     return GAP.join(parts)
+
+
+def without_last_word(text: str) -> str:
+    """Drop what may be half a word. A long run is no word: some scripts use few spaces."""
+    rest, space, last = text.rpartition(" ")
+    return rest if space and len(last) <= min(MAX_WORD, len(rest)) else text
+
+
+def _without_first_word(text: str) -> str:
+    return without_last_word(text[::-1])[::-1]

@@ -40,6 +40,8 @@ class FastFit:
 class FastMethod:
     """Implements `Method`."""
 
+    batch_size = 4096
+
     def __init__(self, fit: FastFit) -> None:
         self.fit = fit
         self.tokenizer = tokenizers.Tokenizer.from_str(fit.tokenizer)

@@ -17,7 +17,7 @@ from zicl.auto.probe import UNLABELLED, self_train
 from zicl.auto.reading import MAX_LISTED, Layout, Reader, Reading
 from zicl.auto.ridge import Ridge
 from zicl.auto.shortcuts import fit_exit, fit_student
-from zicl.auto.wording import Wording
+from zicl.auto.wording import word_labels
 from zicl.corpus import Index, is_index, read_documents
 from zicl.models import Array
 from zicl.models.loading import LanguageModel
@@ -69,7 +69,7 @@ def fit_auto(
     gold = np.full(len(texts), UNLABELLED)
     gold[:known] = [task.names.index(label) for label in given.values()]
     sources = Sources(
-        corpus=_corpus_pool(settings, model, encoders) if settings.corpus else starter,
+        corpus=_corpus_pool(settings, model, encoders, starter) if settings.corpus else starter,
         rows=Pool("input", [] if settings.corpus else shown[known:], vectors[known:]),
         examples=Pool("examples", shown[:known], vectors[:known]),
         gold=gold[:known],
@@ -98,7 +98,7 @@ def fit_auto(
             accuracy = expected_accuracy(prior, probe.held_out, gold)
             confidence = Confidence.fit(probe.held_out, accuracy, prior, reading, vectors)
 
-    pinned = [member.pinned for member in encoders.members]
+    pinned = [member.name for member in encoders.members]
     fit = AutoFit(layout, limit, pinned, chosen.blocks, judge, confidence)
     # Shortcuts pay only when most rows are still to be read.
     if settings.shortcuts and MIN_SHORTCUT_ROWS <= len(texts) < sample.rows / 1.5:
@@ -123,7 +123,7 @@ def _with_shortcuts(fit: AutoFit, reading: Reading, vectors: Array) -> AutoFit:
 
 
 def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Encoders) -> Layout:
-    wordings = [Wording.of(label) for label in task.labels]
+    wordings = word_labels(task.labels)
     header = ""
     if len(wordings) <= MAX_LISTED:
         # Only a word or a short phrase has a synonym; a definition says more than one would.
@@ -148,7 +148,9 @@ def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Enco
     )
 
 
-def _corpus_pool(settings: Settings, model: LanguageModel, encoders: Encoders) -> Pool:
+def _corpus_pool(
+    settings: Settings, model: LanguageModel, encoders: Encoders, starter: Pool
+) -> Pool:
     paths = [Path(path) for path in settings.corpus]
     documents = (
         text
@@ -156,4 +158,9 @@ def _corpus_pool(settings: Settings, model: LanguageModel, encoders: Encoders) -
         for text in (Index.load(path).sentences if is_index(path) else read_documents([path]))
     )
     texts, _ = excerpts(draw(documents, CORPUS_SAMPLE, settings.seed).texts, model.tokenizer, 32)
-    return Pool("corpus", texts, encoders.embed(texts))
+    pool = Pool("corpus", texts, encoders.embed(texts))
+    if len(texts) >= MIN_ROWS:
+        return pool
+    # So few texts cannot calibrate every label.
+    vectors = np.vstack([pool.vectors, starter.vectors])
+    return Pool("corpus or starter corpus", [*texts, *starter.texts], vectors)

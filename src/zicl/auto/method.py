@@ -49,6 +49,7 @@ class AutoMethod:
 
     def __init__(self, fit: AutoFit, reader: Reader, encoders: Encoders) -> None:
         self.fit, self.reader, self.encoders = fit, reader, encoders
+        self.batch_size = 512 if reader.model.device == "cpu" else 4096
 
     @classmethod
     def restore(cls, fit: AutoFit, settings: Settings, model: LanguageModel) -> "AutoMethod":

@@ -40,8 +40,9 @@ def self_train(ridge: Ridge, prior: Array, gold: Array) -> Probe:
     """
     rows, count = prior.shape
     known = gold != UNLABELLED
-    # Labelled rows take over from the prior as they approach a dozen for each label.
-    reliance = known.sum() / (known.sum() + 4 * count)
+    # Labelled rows take over from the prior as they grow in number, if they cover the labels.
+    coverage = len(set(gold[known])) / count
+    reliance = coverage**2 * known.sum() / (known.sum() + 4 * count)
     prior_weight = PRIOR_WEIGHT * (1 - reliance / 2)
     scores = prior
     for round_ in range(ROUNDS):
@@ -64,10 +65,7 @@ def self_train(ridge: Ridge, prior: Array, gold: Array) -> Probe:
         spreads = np.sqrt(weights @ opinions**2) + TINY
         scale = 1 / (spreads + 0.3 * spreads.mean())
         scale /= np.sqrt(np.mean((spreads * scale) ** 2))
-        shares = targets.mean(0)
-        if known.any():
-            shares = (1 - reliance) * shares + reliance * targets[known].mean(0)
-        shift = SHARE_WEIGHT * np.log(shares + 0.02)
+        shift = SHARE_WEIGHT * np.log(targets.mean(0) + 0.02)
         scores = (opinions * scale + shift + prior_weight * prior) / (1 + prior_weight)
     head = head.rescaled(scale, shift - balance * scale).rescaled(1 / (1 + prior_weight))
     return Probe(head, prior_weight / (1 + prior_weight), scores)

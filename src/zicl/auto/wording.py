@@ -1,6 +1,8 @@
 """How each label is put into words for the language model and for the encoders."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from zicl.task import Label
@@ -16,20 +18,6 @@ class Wording:
     synonym: str | None
     catch_all: bool
 
-    @classmethod
-    def of(cls, label: Label) -> "Wording":
-        definition = label.definition and _first(label.definition, MAX_DEFINITION_WORDS)
-        word = label.name.replace("_", " ")
-        if definition and _is_code(label.name):
-            word = definition.rstrip(".")
-            if len(word.split()) <= MAX_WORDS:
-                definition = None
-        elif word.isupper() and len(word) > 4:
-            word = word.lower()
-        return cls(
-            _first(word, MAX_WORDS) or label.name, definition, label.synonym, label.catch_all
-        )
-
     @property
     def listed(self) -> str:
         if self.definition and not self.definition.startswith(self.word):
@@ -42,9 +30,37 @@ class Wording:
         return f"This is about {self.listed}."
 
 
-def _is_code(name: str) -> bool:
-    """Whether a name such as C3, 12 or WT_LONG is likely to mean nothing to a model."""
-    return name.isupper() or len(name) < 3 or re.search(r"\d", name) is not None
+def word_labels(labels: Sequence[Label]) -> list[Wording]:
+    stems = [_stem(label.name) for label in labels]
+    # A name says nothing if it has no word (C3), or the same words as another (Code 1, Code 2).
+    uses = Counter(stems)
+    phrases = [
+        label.definition.rstrip(".")
+        if label.definition and (not stem or uses[stem] > 1)
+        else _spoken(label.name)
+        for label, stem in zip(labels, stems, strict=True)
+    ]
+    openings = Counter(_first(phrase, MAX_WORDS) for phrase in phrases)
+    wordings = []
+    for label, phrase in zip(labels, phrases, strict=True):
+        distinct = openings[_first(phrase, MAX_WORDS)] == 1
+        word = _first(phrase, MAX_WORDS if distinct else MAX_DEFINITION_WORDS) or label.name
+        definition = _first(label.definition or "", MAX_DEFINITION_WORDS).rstrip(".")
+        adds = definition not in ("", word)
+        wordings.append(Wording(word, definition if adds else None, label.synonym, label.catch_all))
+    return wordings
+
+
+def _stem(name: str) -> str:
+    """The words of a name, without numbers and short runs of capitals."""
+    runs = re.findall(r"[^\W\d_]+", name)
+    words = (run for run in runs if not run.isascii() or len(run) > (3 if run.isupper() else 2))
+    return " ".join(words).casefold()
+
+
+def _spoken(name: str) -> str:
+    spaced = name.replace("_", " ")
+    return spaced.lower() if spaced.isupper() and len(spaced) > 4 else spaced
 
 
 def _first(text: str, words: int) -> str:

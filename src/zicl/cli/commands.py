@@ -117,15 +117,19 @@ def _pair_existing(options: Namespace, table: Table, gold: str) -> "PairedRows":
     from zicl.evaluation import pair_rows
 
     predicted = table.column(options.prediction_column or "prediction")
-    texts, examples = None, []
-    if options.examples:
+    texts, labels, given = None, None, []
+    if options.examples or options.load:
         columns = table.text_columns(options.text_column)
-        texts, examples = list(_texts(table, columns)), read_examples(options.examples, columns)
-    labels = None
-    if has_labels(options):
-        labels = (Job(options).task if options.load else task_from(options)).names
+        texts = list(_texts(table, columns))
+        if options.examples:
+            given = [text for text, cell in read_examples(options.examples, columns) if cell]
+        if options.load:
+            job = Job(options)
+            labels, given = job.task.names, job.examples_among(texts)
+    if has_labels(options) and not options.load:
+        labels = task_from(options).names
     cells = [[row.get(column) for row in table.rows()] for column in (gold, predicted)]
-    return pair_rows(cells[0], cells[1], texts, labels, [text for text, cell in examples if cell])
+    return pair_rows(cells[0], cells[1], texts, labels, given)
 
 
 def _label_and_pair(options: Namespace, table: Table, gold: str) -> "PairedRows":
@@ -138,7 +142,7 @@ def _label_and_pair(options: Namespace, table: Table, gold: str) -> "PairedRows"
         )
     job = Job(options, columns)
     texts, cells = list(_texts(table, columns)), [row.get(gold) for row in table.rows()]
-    given = [text for text, cell in job.examples if cell]
+    given = job.examples_among(texts)
     # A misspelt gold label should stop the run before the slow part.
     pair_rows(cells, [None] * len(cells), texts, job.task.names, given)
     wanted = (row if row_text(row, [gold]) else {} for row in table.rows())

@@ -46,14 +46,21 @@ class Job:
         self.min_confidence: float = saved_confidence if chosen is None else chosen
         check_min_confidence(self.min_confidence)
         self.examples = read_examples(options.examples, text_columns) if options.examples else []
+        if self._save:
+            from zicl.storage import check_folder
+
+            check_folder(self._save)
+
+    def examples_among(self, texts: Iterable[str]) -> list[str]:
+        """The texts whose answers the classifier was told, now or before it was saved."""
+        if self._loaded:
+            return [text for text in texts if self._loaded.was_example(text)]
+        return [text for text, cell in self.examples if cell]
 
     def labeller(self, texts: Iterable[str]) -> "Labeller":
         """The saved classifier, or one fitted on `texts`."""
-        from zicl import storage
         from zicl.labeller import Labeller
 
-        if self._save:
-            storage.check_folder(self._save)
         labeller = self._loaded or Labeller.fit(self.task, self.settings, texts, self.examples)
         if self._save:
             labeller.save(self._save, self.min_confidence)

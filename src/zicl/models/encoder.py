@@ -9,6 +9,7 @@ import tokenizers
 import torch
 from torch import Tensor
 
+from zicl.errors import ZiclError
 from zicl.models import Array, bert
 from zicl.models.disk_cache import fingerprint
 from zicl.models.hardware import keep_freed_memory, pick_device, pick_float
@@ -26,11 +27,11 @@ class SentenceEncoder:
     def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
         keep_freed_memory()
         repository = Repository.parse(name)
-        self.name, self.pinned, self.device = name, repository.pinned, device
-        self._mean = repository.json("1_Pooling/config.json").get("pooling_mode_mean_tokens", False)
+        self.name, self.device = repository.pinned, device
+        self._mean = _pools_by_mean(repository)
         config, vocabulary = repository.json("config.json"), repository.file("tokenizer.json")
         files = repository.weights()
-        self.fingerprint = f"{self.pinned} {fingerprint(files)} {dtype}"
+        self.fingerprint = f"{self.name} {fingerprint(files)} {dtype}"
         self._network: Callable[[Tensor, Tensor], Tensor]
         if vocabulary and bert.is_supported(config) and files:
             self._tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
@@ -70,6 +71,22 @@ class SentenceEncoder:
             )
         unit: Array = torch.nn.functional.normalize(torch.cat(vectors)).cpu().numpy()
         return unit[np.argsort(order)]
+
+
+def _pools_by_mean(repository: Repository) -> bool:
+    settings = repository.json("1_Pooling/config.json")
+    modes = [
+        k.removeprefix("pooling_mode_") for k, v in settings.items() if v is True and "mode" in k
+    ]
+    # Newer checkpoints name the mode; SimCSE's have no such file, and use the first token.
+    mode = settings.get("pooling_mode") or " and ".join(modes) or "cls"
+    steps = [module["type"].rsplit(".", 1)[-1] for module in repository.json("modules.json")]
+    if mode not in ("mean", "mean_tokens", "cls", "cls_token") or "Dense" in steps:
+        raise ZiclError(
+            f"The encoder {repository.name!r} is not pooled by a plain mean or its first token; "
+            "choose another --encoder."
+        )
+    return mode.startswith("mean")
 
 
 def _load_any(

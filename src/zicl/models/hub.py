@@ -46,10 +46,16 @@ class Repository:
             return Path(
                 huggingface_hub.hf_hub_download(self.name, filename, revision=self.revision)
             )
-        except huggingface_hub.errors.RemoteEntryNotFoundError:
+        except huggingface_hub.errors.EntryNotFoundError as error:
+            # A mirror's bare 404 arrives wrapped in the error for a failed connection.
+            response = getattr(error, "response", None) or getattr(
+                error.__cause__, "response", None
+            )
+            if response is None or response.status_code != 404:
+                raise
             return None
 
-    def json(self, filename: str) -> dict[str, Any]:
+    def json(self, filename: str) -> Any:
         path = self.file(filename)
         return json.loads(path.read_text("utf-8")) if path else {}
 
