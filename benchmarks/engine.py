@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 import zicl
 from benchmarks import data
@@ -105,6 +105,9 @@ def paper(options: Namespace) -> None:
 
 @cache
 def _scorers() -> dict[str, Callable[[list[list[tuple[str, str]]]], object]]:
+    # CAPPr predates transformers 5, which dropped these two conversions.
+    DynamicCache.from_legacy_cache = DynamicCache
+    DynamicCache.to_legacy_cache = lambda cache: tuple(layer[:2] for layer in cache)
     from cappr.huggingface import classify as cappr
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
