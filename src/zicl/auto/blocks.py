@@ -145,7 +145,7 @@ def _first_pass(
     scores = reader.read_behind(reader.fitting(plain), texts).scores
     scores, anchors = scores[: len(candidates)], scores[len(candidates) :]
     scores -= (scores.mean(0) + anchors.mean(0)) / 2
-    return 2 * Prior.fit(scores, similarities)(scores, similarities)
+    return 2 * Prior.fit(scores, similarities, wordings)(scores, similarities)
 
 
 def _deal(

@@ -83,7 +83,8 @@ def fit_auto(
         vectors = np.vstack([vectors, chosen.exemplar_vectors])
         gold = np.append(gold, np.full(len(chosen.exemplar_vectors), UNLABELLED))
 
-    judge = Judge(meanings, Prior.fit(reading.scores, meanings.similarities(vectors)))
+    similarities = meanings.similarities(vectors)
+    judge = Judge(meanings, Prior.fit(reading.scores, similarities, layout.wordings))
     confidence = Confidence.without_rows(meanings, starter.vectors)
     if texts:
         anchors = [wording.sentence for wording in layout.wordings]

@@ -14,6 +14,8 @@ SHORTLIST = 5
 SYNONYM_WEIGHT = 0.25
 # The weights of the two opinions; the model counts for less on a shortlist.
 ENCODER_WEIGHT, SHORTLIST_WEIGHT = 0.75, 0.45
+# The model scores a phrase mostly by its first word ("complains", "asks"), not by its subject.
+PHRASE_WORDS, PHRASE_WEIGHT = 3, 0.3
 # The catch-all wins when no label is nearer than it is to this share of everyday texts.
 UNRELATED = 0.75
 
@@ -59,10 +61,14 @@ class Prior:
     label_weights: Array
 
     @classmethod
-    def fit(cls, scores: Array, similarities: Array) -> "Prior":
+    def fit(cls, scores: Array, similarities: Array, wordings: Sequence[Wording]) -> "Prior":
         spread = rms(np.nan_to_num(scores - np.nanmean(scores, 1, keepdims=True)))
         scored_share = np.isfinite(scores).mean()
-        weight = 1 if scored_share == 1 else SHORTLIST_WEIGHT * scored_share**0.5
+        if scored_share < 1:
+            weight = SHORTLIST_WEIGHT * scored_share**0.5
+        else:
+            phrases = np.median([len(each.word.split()) for each in wordings]) >= PHRASE_WORDS
+            weight = PHRASE_WEIGHT if phrases else 1
         plain = cls(
             weight / spread, ENCODER_WEIGHT / rms(centred(similarities)), np.ones(scores.shape[1])
         )
