@@ -13,12 +13,7 @@ from zicl.auto import blocks, fitting
 from zicl.auto.prior import Prior
 from zicl.auto.probe import Probe
 
-DEVELOPMENT_TASKS = (
-    *(name for name in data.SHORT if name != "cr"),
-    "yelp",
-    "dbpedia",
-    "complaints",
-)
+DEVELOPMENT_TASKS = ("sst2", "tweet_emotion", "trec", "financial_phrasebank", "sms_spam", "dbpedia")
 ROWS = 250
 
 
