@@ -16,6 +16,7 @@ from zicl import Label, ZICLClassifier, ZiclError
 from zicl.auto import fast, shortcuts
 from zicl.auto.copies import Sketch
 from zicl.decisions import Decider
+from zicl.results import Verdict
 
 LABELS = ["billing", "a bug", "1", "12"]
 ROWS = passages("support") + passages("surveys")
@@ -148,7 +149,7 @@ def test_numpy_numbers_and_a_mapping_of_examples(tiny):
 )
 def test_a_parent_stands_when_the_child_is_unsure(minimum, label, parent):
     task = zicl.Task.build(["bug", Label("fee", parent="money"), Label("tax", parent="money")])
-    result = Decider(task, minimum).decide(np.array([0.1, 0.5, 0.4]), 0.9, "")
+    result = Decider(task, minimum).decide(Verdict([0.1, 0.5, 0.4], 0.9))
     assert (result.label, result.parent, result.confidence) == (label, parent, 0.45)
     assert result.note == ("" if label else f"confidence is below {minimum}")
 

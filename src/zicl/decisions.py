@@ -3,9 +3,12 @@
 from collections import defaultdict
 
 from zicl.errors import ZiclError
-from zicl.models import Array
-from zicl.results import Result
+from zicl.items import Unusable
+from zicl.results import Result, Verdict
 from zicl.task import Task
+
+# The label, its probability and its parent.
+Choice = tuple[str | list[str] | None, float, str | list[str] | None]
 
 
 def check_min_confidence(value: float) -> None:
@@ -16,26 +19,38 @@ def check_min_confidence(value: float) -> None:
 class Decider:
     def __init__(self, task: Task, min_confidence: float) -> None:
         check_min_confidence(min_confidence)
-        self.labels, self.names, self.min_confidence = task.labels, task.names, min_confidence
+        self.names, self.min_confidence = task.names, min_confidence
+        self._parents = {label.name: label.parent for label in task.labels if label.parent}
+        self._exclusive = task.kind != "multi"
 
-    def blank(self) -> Result:
-        return Result(None, None, None, "the text is blank")
+    def decide(self, verdict: Verdict | Unusable) -> Result:
+        if isinstance(verdict, Unusable):
+            return Result(None, None, None, verdict.note)
+        values, trust, note, by_student, answers = verdict
+        scores = dict(zip(answers or self.names, values, strict=True))
+        label, probability, parent = (
+            self._best(scores) if self._exclusive else self._several(scores)
+        )
+        if probability * trust < self.min_confidence:
+            unsure = f"confidence is below {self.min_confidence:g}"
+            label, note = None, f"{note}; {unsure}" if note else unsure
+            parent = self._sure_parent(scores, trust) if self._exclusive else None
+        return Result(label, probability * trust, scores, note, parent, by_student)
 
-    def decide(self, probabilities: Array, trust: float, note: str) -> Result:
-        values = probabilities.tolist()
-        best = values.index(max(values))
-        scores, confidence = dict(zip(self.names, values, strict=True)), values[best] * trust
-        if confidence >= self.min_confidence:
-            return Result(self.names[best], confidence, scores, note, self.labels[best].parent)
-        unsure = f"confidence is below {self.min_confidence:g}"
-        note = f"{note}; {unsure}" if note else unsure
-        return Result(None, confidence, scores, note, self._sure_parent(values, trust))
+    def _best(self, scores: dict[str, float]) -> Choice:
+        best = max(scores, key=scores.__getitem__)
+        return best, scores[best], self._parents.get(best)
 
-    def _sure_parent(self, values: list[float], trust: float) -> str | None:
+    def _several(self, scores: dict[str, float]) -> Choice:
+        """Every label that is likelier than not, and the chance that the least sure call holds."""
+        chosen = sorted((x for x in scores if scores[x] >= 0.5), key=lambda x: -scores[x])
+        parents = list(dict.fromkeys(self._parents[x] for x in chosen if x in self._parents))
+        return chosen, min(max(p, 1 - p) for p in scores.values()), parents or None
+
+    def _sure_parent(self, scores: dict[str, float], trust: float) -> str | None:
         """Siblings can split a text between them while their parent is in no doubt."""
         totals: dict[str, float] = defaultdict(float)
-        for label, value in zip(self.labels, values, strict=True):
-            if label.parent:
-                totals[label.parent] += value * trust
+        for name, parent in self._parents.items():
+            totals[parent] += scores[name] * trust
         best = max(totals, key=totals.__getitem__, default=None)
         return best if best and totals[best] >= self.min_confidence else None

@@ -50,6 +50,10 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         text_prefix: str | None = None,
         label_prefix: str | None = None,
         shortcuts: bool = True,
+        retrieval: Any = None,
+        label_words: Any = None,
+        server: str | None = None,
+        concurrency: int | None = None,
     ) -> None:
         self.labels = labels
         self.question = question
@@ -70,6 +74,10 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.text_prefix = text_prefix
         self.label_prefix = label_prefix
         self.shortcuts = shortcuts
+        self.retrieval = retrieval
+        self.label_words = label_words
+        self.server = server
+        self.concurrency = concurrency
 
     def fit(self, X: Iterable[str | None] = (), y: object = None) -> Self:
         """Learn from unlabelled texts. `y` is ignored; labelled rows go in `examples`."""
@@ -88,9 +96,7 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def classify(self, X: Iterable[str | None]) -> list[Result]:
         """A `Result` for each text, with its confidence, scores and any note."""
         check_is_fitted(self)
-        texts, size = list(_texts(X)), self.labeller_.method.batch_size
-        batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        return [r for batch in batches for r in self.labeller_.label(batch, self.min_confidence)]
+        return self.labeller_.label(_texts(X), self.min_confidence)
 
     def predict(self, X: Iterable[str | None]) -> Array:
         """A label for each text; None for a blank text or an abstention."""

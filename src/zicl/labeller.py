@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,21 @@ from zicl.auto.method import AutoFit, AutoMethod
 from zicl.corpus import Index
 from zicl.decisions import Decider
 from zicl.errors import ZiclError
-from zicl.models import Array
-from zicl.models.loading import LanguageModel, load_model
+from zicl.items import Item, Unusable, as_item, as_text
+from zicl.models.loading import model_for
 from zicl.paper import PaperFit, PaperMethod, check_sources, fit_paper, open_corpus
-from zicl.results import Explanation, Judgement, Method, Result
-from zicl.sampling import as_text, draw
+from zicl.results import Explanation, Method, Result, Verdict
+from zicl.sampling import draw
 from zicl.settings import Settings
 from zicl.task import Task
 
 SAMPLE_SIZES = {"fast": 12_000, "standard": 2000, "best": 2000}
 MAX_EXAMPLES = 2000
-HARDWARE = ("device", "dtype", "load_args")
+HARDWARE = ("device", "dtype", "load_args", "server", "concurrency")
 # Repeated texts are scored once, in a memory of at most this many texts and scores.
-REMEMBERED_TEXTS, REMEMBERED_SCORES = 100_000, 4_000_000
+REMEMBERED_TEXTS, REMEMBERED_SCORES = 100_000, 1_000_000
+
+Judge = Callable[[Sequence[Item]], list[Verdict]]
 
 
 @dataclass
@@ -36,10 +38,11 @@ class Labeller:
     settings: Settings
     fitted: AutoFit | FastFit | PaperFit
     example_keys: Sequence[str]  # hashes of the texts whose labels were given
+    precision: str  # of the language model during the fit
     index: Index | None = None
 
     def __post_init__(self) -> None:
-        self._memory: dict[bytes, tuple[Array, float, str]] = {}
+        self._memory: dict[bytes, Verdict] = {}
 
     @classmethod
     def fit(
@@ -53,8 +56,10 @@ class Labeller:
         labelled = _checked_examples(task, examples, settings.seed)
         if settings.method != "auto":
             check_sources(settings, labelled)
-        sample = draw(texts, SAMPLE_SIZES[settings.quality], settings.seed)
-        model = _load(settings)
+        items = (as_item(text, task.kind) for text in texts)
+        usable: Iterable[Any] = (item for item in items if not isinstance(item, Unusable))
+        sample = draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)
+        model = model_for(settings)
         if model.reference:
             settings = replace(settings, model=model.reference)
         keys = [_key(text).hex() for text, _ in labelled]
@@ -62,34 +67,46 @@ class Labeller:
             fitted = fit_paper(task, settings, model, labelled)
             index = open_corpus(settings) if settings.corpus else None
             paper = PaperMethod(fitted, settings, model, index)
-            return cls(task, settings, fitted, keys, index)._using(paper)
-        teacher, seen, judgement = fit_auto(task, settings, model, sample, labelled)
+            return cls(task, settings, fitted, keys, model.precision, index)._using(paper)
+        teacher, seen, verdicts = fit_auto(task, settings, model, sample, labelled)
         if settings.quality == "fast" and len(sample.texts) >= MIN_ROWS:
             taught = set(seen)
             unseen = [text for text in sample.texts if text not in taught]
-            student = fit_fast(teacher, seen + unseen, judgement)
-            return cls(task, settings, student.fit, keys)._using(student)
-        labeller = cls(task, settings, teacher.fit, keys)._using(teacher)
-        labeller._remember(seen, judgement)
+            student = fit_fast(teacher, seen + unseen, verdicts)
+            return cls(task, settings, student.fit, keys, model.precision)._using(student)
+        labeller = cls(task, settings, teacher.fit, keys, model.precision)._using(teacher)
+        labeller._remember(seen, verdicts)
         return labeller
 
-    def label(self, texts: Iterable[object], min_confidence: float = 0.0) -> list[Result]:
-        decider = Decider(self.task, min_confidence)
-        clean = [as_text(text) for text in texts]
-        known = {text: self._memory.get(_key(text)) for text in clean if text}
-        if new := [text for text, entry in known.items() if entry is None]:
-            known.update(zip(new, self._remember(new, self.method.judge(new)), strict=True))
-        return [
-            decider.decide(*entry) if (entry := known.get(t)) else decider.blank() for t in clean
-        ]
+    def label(
+        self, rows: Iterable[object], min_confidence: float = 0.0, judge: Judge | None = None
+    ) -> list[Result]:
+        """A result for each text, (text, pair) or (text, choices).
 
-    def explain(self, text: object, min_confidence: float = 0.0) -> Explanation:
-        if not (clean := as_text(text)):
-            raise ZiclError("The text is blank, so there is nothing to explain.")
-        return Explanation(self.label([clean], min_confidence)[0], *self.method.show(clean))
+        `judge` stands in for the method's own, to record its verdicts or play them back.
+        """
+        decider, judge = Decider(self.task, min_confidence), judge or self.method.judge
+        items = [as_item(row, self.task.kind) for row in rows]
+        known = {x: self._memory.get(_key(x)) for x in items if not isinstance(x, Unusable)}
+        new = [item for item, verdict in known.items() if verdict is None]
+        judged: dict[Item, Any] = dict(known)
+        for start in range(0, len(new), self.batch_size):
+            batch = new[start : start + self.batch_size]
+            judged.update(zip(batch, self._remember(batch, judge(batch)), strict=True))
+        return [decider.decide(x if isinstance(x, Unusable) else judged[x]) for x in items]
 
-    def was_example(self, text: str) -> bool:
-        return _key(as_text(text)).hex() in self._example_set
+    def explain(self, row: object, min_confidence: float = 0.0) -> Explanation:
+        if isinstance(item := as_item(row, self.task.kind), Unusable):
+            raise ZiclError(f"There is nothing to explain: {item.note}.")
+        return Explanation(self.label([row], min_confidence)[0], *self.method.show(item))
+
+    def was_example(self, row: object) -> bool:
+        item = as_item(row, self.task.kind)
+        return not isinstance(item, Unusable) and _key(item).hex() in self._example_set
+
+    @property
+    def batch_size(self) -> int:
+        return self.method.batch_size
 
     @cached_property
     def _example_set(self) -> frozenset[str]:
@@ -100,11 +117,11 @@ class Labeller:
         if isinstance(self.fitted, FastFit):
             return FastMethod(self.fitted)
         if isinstance(self.fitted, AutoFit):
-            return AutoMethod.restore(self.fitted, self.settings, _load(self.settings))
-        return PaperMethod(self.fitted, self.settings, _load(self.settings), self.index)
+            return AutoMethod.restore(self.fitted, self.settings, model_for(self.settings))
+        return PaperMethod(self.fitted, self.settings, model_for(self.settings), self.index)
 
     def save(self, folder: Path, min_confidence: float) -> None:
-        parts = (self.task, self.settings, self.fitted, self.example_keys)
+        parts = (self.task, self.settings, self.fitted, self.example_keys, self.precision)
         storage.save(folder, storage.Saved(*parts, min_confidence), self.index)
 
     @classmethod
@@ -112,38 +129,29 @@ class Labeller:
         """The labeller and its minimum confidence. `hardware` may set device, dtype, load_args."""
         if unknown := sorted(hardware.keys() - set(HARDWARE)):
             raise ZiclError(f"A saved classifier's {unknown[0]} is fixed; fit anew to change it.")
-        task, settings, fitted, keys, min_confidence = storage.load(folder)
+        task, settings, fitted, keys, precision, min_confidence = storage.load(folder)
         index = open_corpus(settings) if settings.corpus else None
-        return cls(task, replace(settings, **hardware), fitted, keys, index), min_confidence
+        settings = replace(settings, **hardware)
+        return cls(task, settings, fitted, keys, precision, index), min_confidence
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle without the models, which are loaded again on first use."""
-        return Labeller, (self.task, self.settings, self.fitted, self.example_keys, self.index)
+        return Labeller, tuple(getattr(self, field.name) for field in fields(self))
 
     def _using(self, method: Method) -> "Labeller":
         self.method = method
         return self
 
-    def _remember(
-        self, texts: Sequence[str], judgement: Judgement
-    ) -> list[tuple[Array, float, str]]:
-        entries = list(
-            zip(judgement.probabilities, judgement.trust.tolist(), judgement.notes, strict=True)
-        )
-        if len(self._memory) > min(REMEMBERED_TEXTS, REMEMBERED_SCORES // len(self.task.labels)):
+    def _remember(self, items: Sequence[Item], verdicts: list[Verdict]) -> list[Verdict]:
+        width = max(1, len(self.task.labels))
+        if len(self._memory) > min(REMEMBERED_TEXTS, REMEMBERED_SCORES // width):
             self._memory.clear()
-        self._memory.update(zip(map(_key, texts), entries, strict=True))
-        return entries
+        self._memory.update(zip(map(_key, items), verdicts, strict=True))
+        return verdicts
 
 
-def _key(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()
-
-
-def _load(settings: Settings) -> LanguageModel:
-    return load_model(
-        settings.chosen_model, settings.device, settings.chosen_dtype, settings.load_args
-    )
+def _key(item: Item) -> bytes:
+    return hashlib.blake2b(str(item).encode(), digest_size=16).digest()
 
 
 def _checked_examples(

@@ -14,7 +14,7 @@ from zicl.models.encoder import load_encoder
 from zicl.models.loading import LanguageModel
 from zicl.models.packing import split_trunk
 from zicl.numeric import softmax
-from zicl.results import Judgement, Working
+from zicl.results import Verdict, Working, verdicts
 from zicl.settings import SMALL_ENCODER, Settings
 from zicl.synonyms import choose_synonyms
 from zicl.task import Task
@@ -86,16 +86,18 @@ class PaperMethod:
         if self.index and settings.method in RETRIEVING:
             name = settings.encoder or self.index.encoder_name
             self.encoder = load_encoder(name, settings.device, settings.dtype)
+        self.encoder_names = [self.encoder.name] if self.encoder else []
+        self.prompt = "".join(self._pair(f"<demonstrations>{SEPARATOR}", "<text>", "<label>"))
         self._demonstrations([])  # so that an unfit corpus is reported now
 
-    def judge(self, texts: Sequence[str]) -> Judgement:
+    def judge(self, texts: Sequence[str]) -> list[Verdict]:
         heads = self._heads(texts)
         scores = self._mean_log_probs(heads)
         notes = [
             "" if head == text else f"cut to its first {self._example_tokens} tokens"
             for head, text in zip(heads, texts, strict=True)
         ]
-        return Judgement(softmax(np.array(scores)), np.ones(len(texts)), notes)
+        return verdicts(softmax(np.array(scores)), np.ones(len(texts)), notes)
 
     def show(self, text: str) -> Working:
         (head,) = self._heads([text])

@@ -1,8 +1,8 @@
 """What a method works out, and what users get back. Plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from zicl.demonstrations import Demonstration
 from zicl.models import Array
@@ -10,13 +10,22 @@ from zicl.models import Array
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One text's outcome. `label` is None for a blank text or an abstention; `note` says why."""
+    """One text's outcome. `label` is None for a blank text or an abstention; `note` says why.
 
-    label: str | None
+    In a multi-label task, `label` is a list, likeliest first.
+    """
+
+    label: str | list[str] | None
     confidence: float | None
     scores: dict[str, float] | None
     note: str = ""
-    parent: str | None = None
+    parent: str | list[str] | None = None
+    by_student: bool = False
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels given, as a list in every kind of task."""
+        return [self.label] if isinstance(self.label, str) else self.label or []
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,20 @@ class Explanation:
     decided_by: str
 
 
-class Judgement(NamedTuple):
-    """A method's view of some texts."""
+class Verdict(NamedTuple):
+    """A method's view of one text, in JSON's types."""
 
-    probabilities: Array  # (texts, labels)
-    trust: Array  # from 0 to 1 for each text: what turns a probability into a confidence
-    notes: list[str]
+    probabilities: list[float]
+    trust: float  # from 0 to 1: what turns a probability into a confidence
+    note: str = ""
+    by_student: bool = False
+    # What the probabilities are of, in a task with no labels.
+    answers: Sequence[str] = ()
+
+
+def verdicts(probabilities: Array, trust: Array, *columns: Iterable[Any]) -> list[Verdict]:
+    """A verdict for each row of the arrays; `columns` are the further fields."""
+    return list(map(Verdict, probabilities.tolist(), trust.tolist(), *columns))
 
 
 class Working(NamedTuple):
@@ -48,12 +65,19 @@ class Working(NamedTuple):
 
 
 class Method(Protocol):
-    """A fitted method. What it says of a text depends on that text alone."""
+    """A fitted method, for the items of one kind of task. A verdict depends on its item alone."""
 
     @property
     def batch_size(self) -> int:
-        """How many texts to judge at a time: enough for full speed, few enough to show progress."""
+        """How many items to judge at a time: enough for full speed, few enough to show progress."""
 
-    def judge(self, texts: Sequence[str]) -> Judgement: ...
+    @property
+    def prompt(self) -> str:
+        """The prompt, with placeholders for whatever differs from item to item."""
 
-    def show(self, text: str) -> Working: ...
+    @property
+    def encoder_names(self) -> Sequence[str]: ...
+
+    def judge(self, items: Sequence[Any]) -> list[Verdict]: ...
+
+    def show(self, item: Any) -> Working: ...

@@ -8,6 +8,8 @@ from zicl.errors import ZiclError
 
 PAPER_METHODS = ("z-icl", "naive", "random-inputs", "no-demos", "icl-gold", "icl-random")
 METHODS = ("auto", *PAPER_METHODS)
+RETRIEVALS = ("nearest", "diverse-nearest", "physical-neighbour")
+LABEL_WORDS = ("original", "random-words", "synonyms", "none")
 INFERENCES = ("direct", "channel")
 DTYPES = ("auto", "int8", "float32", "bfloat16", "float16")
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -38,9 +40,16 @@ class Settings:
     text_prefix: str | None = None
     label_prefix: str | None = None
     shortcuts: bool = True
+    retrieval: Any = None
+    label_words: Any = None
+    server: str | None = None
+    concurrency: int | None = None
 
     def __post_init__(self) -> None:
         known = {"method": METHODS, "quality": MODELS, "inference": INFERENCES, "dtype": DTYPES}
+        # A researcher's own strategy is a function.
+        strategies = {"retrieval": RETRIEVALS, "label_words": LABEL_WORDS}
+        known |= {k: v for k, v in strategies.items() if isinstance(getattr(self, k), str)}
         for name, choices in known.items():
             if (value := getattr(self, name)) not in choices:
                 raise ZiclError(f"Unknown {name} {value!r}; choose from {', '.join(choices)}.")
@@ -48,6 +57,12 @@ class Settings:
             raise ZiclError(f"k must be a whole number from 0 to {MAX_K}, not {self.k!r}.")
         if self.method == "auto" and self.inference == "channel":
             raise ZiclError("The auto method scores directly; for channel, add --method z-icl.")
+        if self.method == "auto" and (self.retrieval or self.label_words):
+            raise ZiclError("Retrieval and label words are the paper's; add --method z-icl.")
+        if self.server and not isinstance(self.model, str):
+            raise ZiclError("Name the model that the server runs, with --model.")
+        if self.concurrency is not None and not (self.server and self.concurrency >= 1):
+            raise ZiclError("Concurrency is a number of requests, 1 or more, to a --server.")
         if self.quality == "fast" and not (self.method == "auto" and self.shortcuts):
             raise ZiclError("Quality fast is the auto method's shortcut; choose standard or best.")
 

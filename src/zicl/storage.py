@@ -43,6 +43,7 @@ class Saved(NamedTuple):
     settings: Settings
     fitted: AutoFit | FastFit | PaperFit
     example_keys: Sequence[str]
+    precision: str
     min_confidence: float
 
 

@@ -6,9 +6,13 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from zicl.errors import ZiclError
 
+Kind = Literal["single", "multi", "pair", "choice", "generate"]
+# In these kinds, the answers come with each row or from the model.
+WITHOUT_LABELS = ("choice", "generate")
 MAX_LABELS = 10_000
 CATCH_ALL_NAMES = frozenset(
     {
@@ -44,6 +48,7 @@ class Task:
 
     labels: tuple[Label, ...]
     question: str | None = None
+    kind: Kind = "single"
 
     @classmethod
     def build(
@@ -52,21 +57,23 @@ class Task:
         *,
         question: str | None = None,
         synonyms: Mapping[str, str] | None = None,
+        kind: Kind | None = None,
     ) -> Task:
         """Check and sort labels given as names, `Label`s, or a mapping of name to definition.
 
-        When `labels` is a task, `question` and `synonyms` override what it has.
+        When `labels` is a task, the other arguments override what it has.
         """
         question = _optional_text(question, "The question")
         if isinstance(labels, Task):
-            question = question or labels.question
+            question, kind = question or labels.question, kind or labels.kind
             labels = labels.labels
         given = [_tidy(label) for label in _as_labels(labels)]
+        kind = kind or "single"
         _check_repeats(given)
         choices = _without_groups(given)
-        _check_count(choices)
+        _check_count(choices, kind)
         choices = _with_catch_all(_with_synonyms(choices, synonyms or {}))
-        return cls(tuple(sorted(choices, key=lambda label: label.name)), question)
+        return cls(tuple(sorted(choices, key=lambda label: label.name)), question, kind)
 
     @property
     def names(self) -> list[str]:
@@ -154,8 +161,14 @@ def _without_groups(labels: list[Label]) -> list[Label]:
     ]
 
 
-def _check_count(labels: list[Label]) -> None:
-    if len(labels) < 2:
+def _check_count(labels: list[Label], kind: Kind) -> None:
+    if kind in WITHOUT_LABELS:
+        if labels:
+            raise ZiclError("Rows that bring their own choices take no labels; leave them out.")
+    elif kind == "multi":
+        if not labels:
+            raise ZiclError("Give at least one label.")
+    elif len(labels) < 2:
         given = f"only {labels[0].name!r}" if labels else "none"
         raise ZiclError(f"Give at least two labels to choose between; got {given}.")
     if len(labels) > MAX_LABELS:

@@ -7,7 +7,7 @@ never saw, and it folds into one table: labelling a text costs little more than 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import tokenizers
@@ -19,7 +19,7 @@ from zicl.auto.method import AutoMethod
 from zicl.auto.ridge import Linear, Ridge
 from zicl.models import Array
 from zicl.numeric import TINY, centred, leads, sigmoid, softmax
-from zicl.results import Judgement, Working
+from zicl.results import Verdict, Working, verdicts
 
 # Below this, teaching a student would take as long as labelling the rows.
 MIN_ROWS = 1000
@@ -35,6 +35,8 @@ class FastFit:
     tokenizer: str  # as JSON, so that a saved student needs no model at all
     rarities: Array  # each token's weight in a text
     table: Linear  # from a bag of tokens to each label's score, then the log-odds of trust
+    prompt: str  # the teacher's
+    encoders: Sequence[str]  # the teacher's
 
 
 class FastMethod:
@@ -43,20 +45,20 @@ class FastMethod:
     batch_size = 4096
 
     def __init__(self, fit: FastFit) -> None:
-        self.fit = fit
+        self.fit, self.prompt, self.encoder_names = fit, fit.prompt, fit.encoders
         self.tokenizer = tokenizers.Tokenizer.from_str(fit.tokenizer)
 
-    def judge(self, texts: Sequence[str]) -> Judgement:
+    def judge(self, texts: Sequence[str]) -> list[Verdict]:
         outputs = self.fit.table(_weigh(_count(self.tokenizer, texts), self.fit.rarities))
         note = f"cut to its first and last {MAX_CHARACTERS // 2} characters"
         notes = [note if len(text) > MAX_CHARACTERS else "" for text in texts]
-        return Judgement(softmax(outputs[:, :-1]), sigmoid(outputs[:, -1]), notes)
+        return verdicts(softmax(outputs[:, :-1]), sigmoid(outputs[:, -1]), notes, repeat(True))
 
     def show(self, text: str) -> Working:
         return Working((), "", {}, "the student alone, from the text's words")
 
 
-def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Judgement) -> FastMethod:
+def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Sequence[Verdict]) -> FastMethod:
     """`texts` is a sample in random order, whose first rows the teacher has `seen`."""
     tokenizer, embeddings = teacher.encoders.members[0].vocabulary()
     counts = _count(tokenizer, texts)
@@ -69,7 +71,7 @@ def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Judgement) -> Fast
 
     # A word alone is the cheapest lesson, and covers words that few labelled rows would hold.
     words = _common_words(texts)
-    rows = list(texts[: len(seen.trust)])
+    rows = list(texts[: len(seen)])
     inputs = [features(words), features(rows)]
     targets = [_targets(teacher.judge(words)), _targets(seen)]
     targets[0] += targets[1].mean(0) - targets[0].mean(0)
@@ -95,16 +97,18 @@ def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Judgement) -> Fast
     head, left_out = learn()
     random_rows = left_out[len(words) : len(words) + len(rows)]
     picks = random_rows[:, :-1].argmax(1)
-    accuracy = np.mean(seen.probabilities[np.arange(len(rows)), picks] * seen.trust)
+    accuracy = np.mean([x.probabilities[i] * x.trust for x, i in zip(seen, picks, strict=True)])
     sharpness = sharpness_for(random_rows[:, :-1], sigmoid(random_rows[:, -1]), accuracy)
     head = head.rescaled(np.append(np.full(random_rows.shape[1] - 1, sharpness), 1))
     table = Linear(embeddings @ head.weights.astype(np.float32), head.bias)
-    return FastMethod(FastFit(tokenizer.to_str(), rarities, table))
+    return FastMethod(
+        FastFit(tokenizer.to_str(), rarities, table, teacher.prompt, teacher.encoder_names)
+    )
 
 
-def _targets(judgement: Judgement) -> Array:
-    trust = judgement.trust.clip(0.01, 0.99)
-    scores = centred(np.log(judgement.probabilities + 0.01))
+def _targets(taught: Sequence[Verdict]) -> Array:
+    trust = np.clip([each.trust for each in taught], 0.01, 0.99)
+    scores = centred(np.log(np.array([each.probabilities for each in taught]) + 0.01))
     return np.column_stack([scores, np.log(trust / (1 - trust))])
 
 

@@ -19,9 +19,10 @@ from zicl.auto.ridge import Ridge
 from zicl.auto.shortcuts import fit_exit, fit_student
 from zicl.auto.wording import word_labels
 from zicl.corpus import Index, is_index, read_documents
+from zicl.items import as_text
 from zicl.models import Array
 from zicl.models.loading import LanguageModel
-from zicl.results import Judgement
+from zicl.results import Verdict
 from zicl.sampling import Sample, draw
 from zicl.settings import Settings
 from zicl.synonyms import choose_synonyms
@@ -43,14 +44,14 @@ def sample_size(task: Task) -> int:
 class Fitted(NamedTuple):
     method: AutoMethod
     texts: list[str]  # the examples, then the sampled rows
-    judgement: Judgement  # of those texts, which were read on the way
+    verdicts: list[Verdict]  # of those texts, which were read on the way
 
 
 def fit_auto(
     task: Task,
     settings: Settings,
     model: LanguageModel,
-    sample: Sample,
+    sample: Sample[str],
     examples: Sequence[tuple[str, str]],
 ) -> Fitted:
     given = dict(examples)
@@ -105,10 +106,10 @@ def fit_auto(
     if settings.shortcuts and MIN_SHORTCUT_ROWS <= len(texts) < sample.rows / 1.5:
         fit = _with_shortcuts(fit, reading, vectors)
     method = AutoMethod(fit, reader, encoders)
-    judgement = method.conclude(
+    verdicts = method.conclude(
         vectors[: len(texts)], cut, lambda rows: Reading(reading.scores[rows], reading.states[rows])
     )
-    return Fitted(method, texts, judgement)
+    return Fitted(method, texts, verdicts)
 
 
 def _with_shortcuts(fit: AutoFit, reading: Reading, vectors: Array) -> AutoFit:
@@ -154,7 +155,7 @@ def _corpus_pool(
 ) -> Pool:
     paths = [Path(path) for path in settings.corpus]
     documents = (
-        text
+        as_text(text)
         for path in paths
         for text in (Index.load(path).sentences if is_index(path) else read_documents([path]))
     )

@@ -14,7 +14,7 @@ from zicl.auto.ridge import Linear
 from zicl.auto.shortcuts import Student
 from zicl.models import Array
 from zicl.models.loading import LanguageModel
-from zicl.results import Judgement, Working
+from zicl.results import Verdict, Working, verdicts
 from zicl.settings import Settings
 
 
@@ -50,6 +50,8 @@ class AutoMethod:
     def __init__(self, fit: AutoFit, reader: Reader, encoders: Encoders) -> None:
         self.fit, self.reader, self.encoders = fit, reader, encoders
         self.batch_size = 512 if reader.model.device == "cpu" else 4096
+        self.prompt = self._prompt(fit.blocks[0], "<text>")
+        self.encoder_names = fit.encoders
 
     @classmethod
     def restore(cls, fit: AutoFit, settings: Settings, model: LanguageModel) -> "AutoMethod":
@@ -57,14 +59,14 @@ class AutoMethod:
             fit, Reader(model, fit.layout, fit.text_tokens), Encoders(fit.encoders, settings)
         )
 
-    def judge(self, texts: Sequence[str]) -> Judgement:
+    def judge(self, texts: Sequence[str]) -> list[Verdict]:
         shown, cut = self._excerpts(texts)
         vectors = self.encoders.embed(shown)
         return self.conclude(vectors, cut, lambda rows: self._read(shown, vectors, rows))
 
     def conclude(
         self, vectors: Array, cut: Sequence[bool], read: Callable[[Array], Reading]
-    ) -> Judgement:
+    ) -> list[Verdict]:
         """Judge from embeddings, and `read` only the rows that the student leaves open."""
         fit = self.fit
         scores, open_rows = self._ask_student(vectors)
@@ -74,12 +76,13 @@ class AutoMethod:
                 reading = Reading(fit.early_exit(reading.states), reading.states)
             scores[open_rows] = fit.judge(reading, vectors[open_rows])
         note = f"cut to about {fit.text_tokens} tokens from its start, middle and end"
-        return Judgement(*fit.confidence(scores, vectors), [note if each else "" for each in cut])
+        notes = [note if each else "" for each in cut]
+        by_student = np.isin(np.arange(len(vectors)), open_rows, invert=True)
+        return verdicts(*fit.confidence(scores, vectors), notes, by_student.tolist())
 
     def show(self, text: str) -> Working:
         fit, (shown, _) = self.fit, self._excerpts([text])
         ((block, _),) = assign(fit.blocks, shown)
-        prompt = fit.layout.opening(block.demonstrations) + fit.layout.row(shown[0]) + " <label>"
         synonyms = {each.word: each.synonym for each in fit.layout.wordings if each.synonym}
         if not len(self._ask_student(self.encoders.embed(shown))[1]):
             decider = "the student, which was sure enough to skip the prompt"
@@ -87,7 +90,11 @@ class AutoMethod:
             decider = "the language model and the encoders, through a probe fitted to the rows"
         else:
             decider = "the language model and the encoders"
-        return Working(block.demonstrations, prompt, synonyms, decider)
+        return Working(block.demonstrations, self._prompt(block, shown[0]), synonyms, decider)
+
+    def _prompt(self, block: Block, text: str) -> str:
+        layout = self.fit.layout
+        return f"{layout.opening(block.demonstrations)}{layout.row(text)} <label>"
 
     def _excerpts(self, texts: Sequence[str]) -> tuple[list[str], list[bool]]:
         return excerpts(texts, self.reader.model.tokenizer, self.fit.text_tokens)

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from zicl.cli.arguments import build_parser
 from zicl.errors import ZiclError
@@ -17,9 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         options = build_parser().parse_args(argv)
-        from zicl.cli import commands  # after parsing, so that --help loads no library
-
-        getattr(commands, options.run)(options)
+        # Imported after parsing, so that --help loads no library.
+        import_module(f"zicl.cli.commands.{options.command}").run(options)
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would complain again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -68,8 +68,8 @@ def print_explanation(explanation: Explanation) -> None:
     ranked = sorted((result.scores or {}).items(), key=lambda item: -item[1])
     section("Scores", (f"{score:.3f}  {name}" for name, score in ranked[:MAX_LISTED]))
     outcome = [
-        f"{result.label or '(no label)'}, with confidence {result.confidence:.2f}",
-        result.parent and f"parent: {result.parent}",
+        f"{', '.join(result.labels) or '(no label)'}, with confidence {result.confidence:.2f}",
+        f"parent: {result.parent}" if result.parent else "",
         result.note,
         f"decided by {explanation.decided_by}",
     ]

@@ -1,19 +1,31 @@
 """From parsed options to a task and a labeller. Every check comes before any model is loaded."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import fields as dataclass_fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from zicl.cli import display
 from zicl.decisions import check_min_confidence
 from zicl.errors import ZiclError
-from zicl.jobs import read_examples
+from zicl.jobs.fields import Fields, read_examples
 from zicl.settings import Settings
+from zicl.tables import Table, open_table
 from zicl.task import Task
 from zicl.task_file import read_task
 
 if TYPE_CHECKING:
     from zicl.labeller import Labeller
+
+
+def open_input(path: Path, options: Namespace) -> Table:
+    return open_table(path)
+
+
+def fields_from(options: Namespace) -> Fields:
+    names = (options.pair_column, options.choices_column)
+    return Fields(tuple(options.text_column), *names, options.strip_replies)
 
 
 def has_labels(options: Namespace) -> bool:
@@ -29,8 +41,8 @@ def task_from(options: Namespace) -> Task:
 
 
 class Job:
-    def __init__(self, options: Namespace, text_columns: Sequence[str] = ()) -> None:
-        given = _given_settings(options)
+    def __init__(self, options: Namespace, fields: Fields) -> None:
+        given = given_settings(options)
         self._save, self._loaded = options.save, None
         saved_confidence = 0.0
         if options.load:
@@ -45,7 +57,7 @@ class Job:
         chosen = options.min_confidence
         self.min_confidence: float = saved_confidence if chosen is None else chosen
         check_min_confidence(self.min_confidence)
-        self.examples = read_examples(options.examples, text_columns) if options.examples else []
+        self.examples = read_examples(options.examples, fields) if options.examples else []
         if self._save:
             from zicl.storage import check_folder
 
@@ -55,20 +67,21 @@ class Job:
         """The texts whose answers the classifier was told, now or before it was saved."""
         if self._loaded:
             return [text for text in texts if self._loaded.was_example(text)]
-        return [text for text, cell in self.examples if cell]
+        return [str(text) for text, _ in self.examples]
 
-    def labeller(self, texts: Iterable[str]) -> "Labeller":
+    def labeller(self, texts: Iterable[object]) -> "Labeller":
         """The saved classifier, or one fitted on `texts`."""
         from zicl.labeller import Labeller
 
-        labeller = self._loaded or Labeller.fit(self.task, self.settings, texts, self.examples)
+        with display.console(stderr=True).status("Loading the models and fitting"):
+            labeller = self._loaded or Labeller.fit(self.task, self.settings, texts, self.examples)
         if self._save:
             labeller.save(self._save, self.min_confidence)
         return labeller
 
 
-def _given_settings(options: Namespace) -> dict[str, Any]:
-    values = {field.name: getattr(options, field.name) for field in fields(Settings)}
+def given_settings(options: Namespace) -> dict[str, Any]:
+    values = {field.name: vars(options).get(field.name) for field in dataclass_fields(Settings)}
     given = {name: value for name, value in values.items() if value is not None}
     for name, kind in (("corpus", tuple), ("load_args", dict)):
         if name in given:

@@ -13,6 +13,7 @@ from zicl.models.hardware import pick_device, pick_float, supports_int8
 from zicl.models.hub import Repository, loading
 from zicl.models.llama import Llama, Shape
 from zicl.models.tokenizer import Tokenizer
+from zicl.settings import Settings
 
 MAX_CONTEXT = 2048
 
@@ -29,6 +30,12 @@ class LanguageModel:
 
 # The last model loaded by name. One is enough for repeated calls, and more would fill memory.
 _latest: dict[str, LanguageModel] = {}
+
+
+def model_for(settings: Settings) -> LanguageModel:
+    return load_model(
+        settings.chosen_model, settings.device, settings.chosen_dtype, settings.load_args
+    )
 
 
 def load_model(

@@ -1,0 +1,93 @@
+"""The options that several commands share."""
+
+import json
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from zicl.settings import DTYPES, INFERENCES, LABEL_WORDS, METHODS, MODELS, RETRIEVALS
+
+
+def add_classifier_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the labels")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--labels", metavar="A,B,C", help="the labels, separated by commas")
+    add(
+        "--label", action="append", metavar="NAME", help="one label, which may hold commas; repeats"
+    )
+    add("--task", type=Path, metavar="FILE", help="TOML or a codebook sheet, with definitions")
+    add("--load", type=Path, metavar="FOLDER", help="reuse a classifier kept with --save")
+    add = group.add_argument
+    add("--question", metavar="TEXT", help='such as "What is this ticket about?"')
+    add("--synonym", action="append", type=_assignment, metavar="LABEL=WORD", help="repeats")
+    add("--examples", type=Path, metavar="FILE", help='labelled rows, with a "label" column')
+
+    add = parser.add_argument_group("the kind of task").add_mutually_exclusive_group().add_argument
+    add("--multi-label", action="store_true", help="any number of labels a row, or none")
+    add("--pair-column", metavar="NAME", help="a second text, to judge beside the first")
+    add("--choices-column", metavar="NAME", help="each row's own options, in place of labels")
+
+    add_text_options(parser)
+    add = parser.add_argument_group("the job").add_argument
+    add("--quality", choices=list(MODELS), help="default: standard")
+    add("--min-confidence", type=float, metavar="P", help="leave less sure rows unlabelled")
+    add("--save", type=Path, metavar="FOLDER", help="keep the fitted classifier")
+
+    add = parser.add_argument_group("the method").add_argument
+    add("--method", choices=METHODS, help="default: auto; the others are the paper's")
+    add("--corpus", nargs="+", action="extend", metavar="PATH", help="raw text, or an index")
+    add("--retrieval", choices=RETRIEVALS, help="in place of the paper's method's own")
+    add("--label-words", choices=LABEL_WORDS, help="the same; none shows the inputs only")
+    add("--inference", choices=INFERENCES, help="default: direct")
+    add("-k", type=int, metavar="N", help="demonstrations (default: about 8; 16 for the paper's)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--text-prefix", metavar="TEXT", help='before each text in the prompt, such as "Review:"')
+    add("--label-prefix", metavar="TEXT", help='before each label, such as "Sentiment:"')
+    add(
+        "--no-shortcuts",
+        dest="shortcuts",
+        action="store_const",
+        const=False,
+        help="run every row through the whole model",
+    )
+
+    add_model_options(parser)
+
+
+def add_text_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the text").add_argument
+    add("--text-column", action="append", default=[], metavar="NAME", help="repeats")
+    add("--strip-replies", action="store_true", help="do not read quoted e-mail replies")
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the models").add_argument
+    add("--model", metavar="NAME[@REVISION]|FOLDER", help="any causal language model")
+    add("--server", metavar="URL", help="a server that runs --model; its key is $ZICL_API_KEY")
+    add("--concurrency", type=int, metavar="N", help="the most requests to --server at once")
+    add("--encoder", metavar="NAME", help="a sentence encoder's name or folder")
+    add("--device", help="cpu, cuda, cuda:1 or mps (default: the fastest)")
+    add("--dtype", choices=DTYPES, help="default: auto; float32 turns reduced precision off")
+    add(
+        "--load-arg",
+        dest="load_args",
+        action="append",
+        type=_load_argument,
+        metavar="KEY=VALUE",
+        help="passed to transformers' from_pretrained; repeats",
+    )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} has no '='")
+    return key, value
+
+
+def _load_argument(text: str) -> tuple[str, Any]:
+    key, value = _assignment(text)
+    try:
+        return key, json.loads(value.lower() if value in ("True", "False") else value)
+    except ValueError:
+        return key, value

@@ -1,0 +1,73 @@
+"""What a method is given for one row: a text, or a text with its pair or its choices."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+
+from zicl.errors import ZiclError
+from zicl.task import Kind
+
+MAX_CHOICES = 1000
+
+# A text, (text, pair), or (text, first choice, second choice, ...).
+Item = str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A row that cannot be labelled, and why."""
+
+    note: str
+
+
+def as_text(value: object) -> str:
+    """A text as the models get it; blank for the missing values of lists and data frames."""
+    if isinstance(value, str):
+        # JSON can hold half an emoji, which no tokenizer accepts.
+        return (value if value.isascii() else value.encode("utf-8", "replace").decode()).strip()
+    if is_missing(value):
+        return ""
+    if isinstance(value, Real):
+        return str(value)
+    raise ZiclError(f"Each text must be a string, but one is a {type(value).__name__}.")
+
+
+def is_missing(value: object) -> bool:
+    is_nan = isinstance(value, Real) and math.isnan(value)
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def as_item(value: object, kind: Kind) -> Item | Unusable:
+    """From a text, (text, pair) or (text, choices), as the kind of task requires."""
+    if isinstance(value, Unusable):
+        return value
+    if kind not in ("pair", "choice") or is_missing(value):
+        return as_text(value) or Unusable("the text is blank")
+    parts = _members(value)
+    if len(parts) != 2:
+        shape = "(text, pair)" if kind == "pair" else "(text, choices)"
+        raise ZiclError(f"Each row must be {shape}, but one is {value!r:.60}.")
+    if not (text := as_text(parts[0])):
+        return Unusable("the text is blank")
+    if kind == "choice":
+        return _with_choices(text, parts[1])
+    return (text, pair) if (pair := as_text(parts[1])) else Unusable("the pair is blank")
+
+
+def _members(value: object) -> list[object]:
+    return list(value) if isinstance(value, Iterable) and is_collection(value) else [value]
+
+
+def _with_choices(text: str, given: object) -> Item | Unusable:
+    # Sorted, so that an option's position cannot decide the answer.
+    choices = sorted(set(filter(None, map(as_text, _members(given)))))
+    if len(choices) < 2:
+        return Unusable("there is only one choice" if choices else "there are no choices")
+    if len(choices) > MAX_CHOICES:
+        return Unusable(f"there are more than {MAX_CHOICES:,} choices")
+    return (text, *choices)

@@ -1,0 +1,49 @@
+"""The columns that a result adds to its row."""
+
+import re
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from zicl.results import Result
+from zicl.tables import Table, Writer, open_writer
+from zicl.task import Task
+
+DIGITS = 4
+
+
+def open_results(
+    path: Path | None, table: Table, task: Task, scores: bool, *, exact: bool = False
+) -> AbstractContextManager[Writer]:
+    """A writer of `table`'s rows, each with its `added_cells`."""
+    return open_writer(
+        path,
+        table.columns,
+        added_columns(task, scores),
+        score_labels=task.names,
+        header=table.header,
+    )
+
+
+def added_columns(task: Task, scores: bool) -> list[str]:
+    parent = ["parent"] if any(label.parent for label in task.labels) else []
+    return ["prediction", *parent, "confidence", "note", *(["scores"] if scores else [])]
+
+
+def is_added_column(name: str) -> bool:
+    """Whether `classify` could have written this column, numbered or not."""
+    pattern = r"(prediction|parent|confidence|note|scores)(_\d+)?|(score|label)_.+"
+    return bool(re.fullmatch(pattern, name))
+
+
+def added_cells(result: Result, scores: bool) -> dict[str, Any]:
+    cells: dict[str, Any] = {
+        "prediction": result.label,
+        "parent": result.parent,
+        "note": result.note,
+    }
+    if result.confidence is not None:
+        cells["confidence"] = round(result.confidence, DIGITS)
+    if scores and result.scores:
+        cells["scores"] = {name: round(value, 2 * DIGITS) for name, value in result.scores.items()}
+    return cells
