@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +28,7 @@ class Index:
         self.encoder_name = encoder_name
         self._sentences = sentences
         self._with_neighbour = np.flatnonzero([other is not None for other in sentences.neighbours])
+        self._searched = np.arange(len(sentences.texts))
 
     @classmethod
     def build(cls, paths: Sequence[Path], encoder: Encoder) -> Index:
@@ -62,6 +65,36 @@ class Index:
         """Whether any document has two different sentences."""
         return len(self._with_neighbour) > 0
 
+    @property
+    def domains(self) -> list[str]:
+        """The names of the domains that are searched, in reading order."""
+        return list(dict.fromkeys(self.domain(i) for i in self._searched))
+
+    def domain(self, i: int) -> str:
+        return Path(self.source(i)).stem
+
+    def restricted(
+        self, domains: Sequence[str] | None = None, share: float = 1.0, seed: int = 0
+    ) -> Index:
+        """Return a view that searches only some domains, and a random share of their documents."""
+        if unknown := sorted(set(domains or ()).difference(self.domains)):
+            raise ZiclError(f"The index has no domain {unknown[0]!r}.")
+        draws = np.random.default_rng(seed).random(len(self._sentences.sources))
+        kept = [
+            i
+            for i in self._searched
+            if draws[self.document(i)] < share and (not domains or self.domain(i) in domains)
+        ]
+        view = copy.copy(self)
+        view._searched = np.array(kept, dtype=np.int64)
+        view._with_neighbour = np.intersect1d(view._searched, self._with_neighbour)
+        return view
+
+    def sample(self, count: int, rng: random.Random) -> list[int]:
+        """Draw distinct sentences uniformly from those that are searched."""
+        places = rng.sample(range(len(self._searched)), min(count, len(self._searched)))
+        return [int(self._searched[place]) for place in places]
+
     def document(self, i: int) -> int:
         """Return the number of the document in which sentence i first appeared."""
         return self._sentences.documents[i]
@@ -80,5 +113,5 @@ class Index:
         Ties go to the earlier sentence, and a corpus smaller than k gives shorter rows.
         `with_neighbour` passes over the sentences that stand alone in their documents.
         """
-        candidates = self._with_neighbour if with_neighbour else np.arange(len(self))
+        candidates = self._with_neighbour if with_neighbour else self._searched
         return nearest(vectors, self.vectors, candidates, k)
