@@ -1,14 +1,14 @@
 """Run one benchmark, print its rows, and keep them in benchmarks/results."""
 
 from argparse import ArgumentParser
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import ablation, accuracy, engine, robustness, speed
+from benchmarks import engine, robustness, speed
 
+# Any other module here with a function `run` is a benchmark too.
 BENCHMARKS = {
     "speed": speed.standard,
-    "accuracy": accuracy.run,
-    "ablation": ablation.run,
     "fast": speed.fast,
     "scaling": speed.scaling,
     "lopsided": robustness.lopsided,
@@ -22,9 +22,9 @@ BENCHMARKS = {
 }
 
 parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("benchmark", nargs="?", default="speed", choices=BENCHMARKS)
+parser.add_argument("benchmark", nargs="?", default="speed")
 parser.add_argument("--data", type=Path, required=True, help="holds tasks.json, tasks/ and corpus/")
 parser.add_argument("--tasks", nargs="+", help="only these tasks")
 parser.add_argument("--quality", default="standard", help="for the accuracy benchmark")
 options = parser.parse_args()
-BENCHMARKS[options.benchmark](options)
+(BENCHMARKS.get(options.benchmark) or import_module(f"benchmarks.{options.benchmark}").run)(options)

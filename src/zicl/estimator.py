@@ -1,8 +1,7 @@
 """The Python interface: a scikit-learn estimator, and a function for one-off use."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,6 +51,8 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shortcuts: bool = True,
         retrieval: Any = None,
         label_words: Any = None,
+        domains: Sequence[str] = (),
+        corpus_share: float = 1.0,
         server: str | None = None,
         concurrency: int | None = None,
     ) -> None:
@@ -76,6 +77,8 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.shortcuts = shortcuts
         self.retrieval = retrieval
         self.label_words = label_words
+        self.domains = domains
+        self.corpus_share = corpus_share
         self.server = server
         self.concurrency = concurrency
 
@@ -83,15 +86,9 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Learn from unlabelled texts. `y` is ignored; labelled rows go in `examples`."""
         task = Task.build(self.labels, question=self.question, synonyms=self.synonyms)
         check_min_confidence(self.min_confidence)
-        options = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        corpus = [self.corpus] if isinstance(self.corpus, str | PathLike) else self.corpus or ()
-        options["corpus"] = tuple(map(fspath, corpus))
-        # Parameter searches hand over NumPy's integers.
-        options.update({k: v.item() for k, v in options.items() if isinstance(v, np.generic)})
-        if isinstance(self.model, PathLike):
-            options["model"] = fspath(self.model)
+        settings = Settings.of(self.get_params(deep=False))
         examples = () if self.examples is None else self.examples
-        return self._adopt(Labeller.fit(task, Settings(**options), _texts(X), examples))
+        return self._adopt(Labeller.fit(task, settings, _texts(X), examples))
 
     def classify(self, X: Iterable[str | None]) -> list[Result]:
         """A `Result` for each text, with its confidence, scores and any note."""
@@ -125,7 +122,7 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def load(cls, folder: Location, **hardware: Any) -> Self:
         """Open a saved classifier. `device`, `dtype` and `load_args` may be given."""
         labeller, min_confidence = Labeller.load(Path(folder), **hardware)
-        options = {field.name: getattr(labeller.settings, field.name) for field in fields(Settings)}
+        options = {k: v for k, v in vars(labeller.settings).items() if k in cls._get_param_names()}
         return cls(labeller.task, min_confidence=min_confidence, **options)._adopt(labeller)
 
     def __sklearn_tags__(self) -> Any:

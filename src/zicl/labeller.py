@@ -29,7 +29,7 @@ HARDWARE = ("device", "dtype", "load_args", "server", "concurrency")
 # Repeated texts are scored once, in a memory of at most this many texts and scores.
 REMEMBERED_TEXTS, REMEMBERED_SCORES = 100_000, 1_000_000
 
-Judge = Callable[[Sequence[Item]], list[Verdict]]
+Judge = Callable[[Sequence[Item]], Sequence[Verdict | Unusable]]
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Labeller:
     index: Index | None = None
 
     def __post_init__(self) -> None:
-        self._memory: dict[bytes, Verdict] = {}
+        self._memory: dict[bytes, Verdict | Unusable] = {}
 
     @classmethod
     def fit(
@@ -142,7 +142,9 @@ class Labeller:
         self.method = method
         return self
 
-    def _remember(self, items: Sequence[Item], verdicts: list[Verdict]) -> list[Verdict]:
+    def _remember(
+        self, items: Sequence[Item], verdicts: Sequence[Verdict | Unusable]
+    ) -> Sequence[Verdict | Unusable]:
         width = max(1, len(self.task.labels))
         if len(self._memory) > min(REMEMBERED_TEXTS, REMEMBERED_SCORES // width):
             self._memory.clear()

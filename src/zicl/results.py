@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from zicl.demonstrations import Demonstration
+from zicl.items import Unusable
 from zicl.models import Array
 
 
@@ -78,6 +79,6 @@ class Method(Protocol):
     @property
     def encoder_names(self) -> Sequence[str]: ...
 
-    def judge(self, items: Sequence[Any]) -> list[Verdict]: ...
+    def judge(self, items: Sequence[Any]) -> Sequence[Verdict | Unusable]: ...
 
     def show(self, item: Any) -> Working: ...

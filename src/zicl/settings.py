@@ -1,7 +1,9 @@
 """Everything but the labels that decides a result. Plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral
+from os import PathLike, fspath
 from typing import Any
 
 from zicl.errors import ZiclError
@@ -20,6 +22,12 @@ MODELS = {
 }
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_K = 256
+MAX_NEW_TOKENS = 512
+
+
+def is_named(strategy: object) -> bool:
+    """Whether a retrieval or labelling strategy is one of the package's own."""
+    return isinstance(strategy, str) and ":" not in strategy
 
 
 @dataclass(frozen=True)
@@ -42,14 +50,34 @@ class Settings:
     shortcuts: bool = True
     retrieval: Any = None
     label_words: Any = None
+    domains: tuple[str, ...] = ()
+    corpus_share: float = 1.0
+    max_tokens: int = 32
+    stop: tuple[str, ...] = ()
     server: str | None = None
     concurrency: int | None = None
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Settings":
+        """From options as people give them. Other names are passed over, and None is a default."""
+        given = {x.name: options[x.name] for x in fields(cls) if options.get(x.name) is not None}
+        for name, value in given.items():
+            if name in ("corpus", "domains", "stop"):
+                values = [value] if isinstance(value, str | PathLike) else value
+                given[name] = tuple(map(fspath, values))
+            elif name == "load_args":
+                given[name] = dict(value)
+            elif isinstance(value, PathLike):
+                given[name] = fspath(value)
+            elif isinstance(value, Integral) and not isinstance(value, bool):
+                given[name] = int(value)  # parameter searches hand over NumPy's integers
+        return cls(**given)
+
     def __post_init__(self) -> None:
         known = {"method": METHODS, "quality": MODELS, "inference": INFERENCES, "dtype": DTYPES}
-        # A researcher's own strategy is a function.
+        # A researcher's own strategy is a function, or MODULE:FUNCTION.
         strategies = {"retrieval": RETRIEVALS, "label_words": LABEL_WORDS}
-        known |= {k: v for k, v in strategies.items() if isinstance(getattr(self, k), str)}
+        known |= {k: v for k, v in strategies.items() if is_named(getattr(self, k))}
         for name, choices in known.items():
             if (value := getattr(self, name)) not in choices:
                 raise ZiclError(f"Unknown {name} {value!r}; choose from {', '.join(choices)}.")
@@ -59,6 +87,14 @@ class Settings:
             raise ZiclError("The auto method scores directly; for channel, add --method z-icl.")
         if self.method == "auto" and (self.retrieval or self.label_words):
             raise ZiclError("Retrieval and label words are the paper's; add --method z-icl.")
+        if not 0 < self.corpus_share <= 1:
+            raise ZiclError(f"The corpus share must be above 0, up to 1, not {self.corpus_share}.")
+        if (self.domains or self.corpus_share < 1) and not self.corpus:
+            raise ZiclError("Domains and a share are parts of a corpus; add --corpus.")
+        if self.max_tokens not in range(1, MAX_NEW_TOKENS + 1):
+            raise ZiclError(f"An answer may have from 1 to {MAX_NEW_TOKENS} tokens.")
+        if "" in self.stop:
+            raise ZiclError("A stop string is empty; remove it.")
         if self.server and not isinstance(self.model, str):
             raise ZiclError("Name the model that the server runs, with --model.")
         if self.concurrency is not None and not (self.server and self.concurrency >= 1):

@@ -31,8 +31,8 @@ CATCH_ALL_NAMES = frozenset(
 class Label:
     """One answer that a text can get.
 
-    `synonym` stands in for the name in demonstrations, `parent` names a group of labels, and
-    the `catch_all` label is for texts that fit no other.
+    `synonym` stands in for the name in demonstrations, `parent` names a group of labels, the
+    `catch_all` label is for texts that fit no other, and `example` is a text that has the label.
     """
 
     name: str
@@ -40,6 +40,7 @@ class Label:
     synonym: str | None = None
     parent: str | None = None
     catch_all: bool = False
+    example: str | None = None
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ def _tidy(label: Label) -> Label:
         synonym=_optional_text(label.synonym, f"The synonym of {name!r}"),
         parent=_optional_text(label.parent, f"The parent of {name!r}"),
         catch_all=label.catch_all,
+        example=_optional_text(label.example, f"The example of {name!r}"),
     )
 
 

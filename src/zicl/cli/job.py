@@ -83,7 +83,7 @@ class Job:
 def given_settings(options: Namespace) -> dict[str, Any]:
     values = {field.name: vars(options).get(field.name) for field in dataclass_fields(Settings)}
     given = {name: value for name, value in values.items() if value is not None}
-    for name, kind in (("corpus", tuple), ("load_args", dict)):
+    for name, kind in (("corpus", tuple), ("domains", tuple), ("stop", tuple), ("load_args", dict)):
         if name in given:
             given[name] = kind(given[name])
     return given

@@ -36,8 +36,10 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the method").add_argument
     add("--method", choices=METHODS, help="default: auto; the others are the paper's")
     add("--corpus", nargs="+", action="extend", metavar="PATH", help="raw text, or an index")
-    add("--retrieval", choices=RETRIEVALS, help="in place of the paper's method's own")
-    add("--label-words", choices=LABEL_WORDS, help="the same; none shows the inputs only")
+    add("--domain", dest="domains", action="append", metavar="NAME", help="of the corpus; repeats")
+    add("--corpus-share", type=float, metavar="P", help="use only this random share of the corpus")
+    add("--retrieval", metavar="HOW", help=f"{', '.join(RETRIEVALS)}, or MODULE:FUNCTION")
+    add("--label-words", metavar="HOW", help=f"{', '.join(LABEL_WORDS)}, or MODULE:FUNCTION")
     add("--inference", choices=INFERENCES, help="default: direct")
     add("-k", type=int, metavar="N", help="demonstrations (default: about 8; 16 for the paper's)")
     add("--seed", type=int, metavar="N", help="default: 0")
@@ -57,6 +59,8 @@ def add_classifier_options(parser: ArgumentParser) -> None:
 def add_text_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the text").add_argument
     add("--text-column", action="append", default=[], metavar="NAME", help="repeats")
+    add("--sheet", metavar="NAME", help="the sheet of an .xlsx file")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or cp1252")
     add("--strip-replies", action="store_true", help="do not read quoted e-mail replies")
 
 
