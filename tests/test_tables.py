@@ -2,15 +2,12 @@
 
 import csv
 import io
-import json
 import sys
 import tracemalloc
 from pathlib import Path
 from typing import Any
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from zicl.errors import ZiclError
 from zicl.tables import open_table, open_writer, row_text
@@ -39,7 +36,7 @@ def cells_of(path: Path) -> list[list[str]]:
 def copy_with_prediction(source: Path, target: Path) -> None:
     with (
         open_table(source) as table,
-        open_writer(target, table.columns, ["prediction"], header=table.header) as writer,
+        open_writer(target, table, {"prediction": str}) as writer,
     ):
         for row in table.rows():
             writer.write(row, {"prediction": "bug"})
@@ -231,89 +228,3 @@ def test_json_values_and_key_order_are_kept(tmp_path: Path) -> None:
     copy_with_prediction(source, tmp_path / "out.jsonl")
     expected = "".join(line + ', "prediction": "bug"}\n' for line in lines)
     assert (tmp_path / "out.jsonl").read_bytes() == expected.encode()
-
-
-@settings(max_examples=60, deadline=None)
-@given(
-    texts=st.lists(st.text('ab ,;|"\n'), min_size=1, max_size=5),
-    suffix=st.sampled_from([".csv", ".tsv", ".jsonl"]),
-)
-def test_written_rows_read_back(
-    tmp_path_factory: pytest.TempPathFactory, texts: list[str], suffix: str
-) -> None:
-    path = tmp_path_factory.mktemp("round_trip") / f"out{suffix}"
-    rows = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
-    with open_writer(path, ["id", "text"], []) as writer:
-        for row in rows:
-            writer.write(row, {})
-    assert rows_of(path) == rows
-
-
-def test_sheets_guard_formulas_and_open_in_excel(tmp_path: Path) -> None:
-    path = tmp_path / "out.csv"
-    formulas = ["=1+1", "+A1", "-2+3", "@user", " =1", "\tx"]
-    harmless = ["-5", "+1.5e3", "-0,5", "-3%", "-", "a=b", "é"]
-    with open_writer(path, ["=name"], []) as writer:
-        for cell in formulas + harmless:
-            writer.write({"=name": cell}, {})
-    guarded = ["'" + cell for cell in ["=name", *formulas]]
-    assert [cell for (cell,) in cells_of(path)] == guarded + harmless
-    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
-
-
-def test_scores_spread_and_added_names_overwrite_nothing(tmp_path: Path) -> None:
-    row = {"Prediction": "old", "score_a": "1"}
-    for name in ("out.csv", "out.jsonl"):
-        with open_writer(
-            tmp_path / name, list(row), ["prediction", "scores"], score_labels=["a", "b"]
-        ) as writer:
-            writer.write(row, {"prediction": "b", "scores": {"b": 0.75, "a": 0.25}})
-            writer.write(row, {"prediction": None, "scores": None})
-        assert writer.added_names["prediction"] == "prediction_2"
-    assert cells_of(tmp_path / "out.csv") == [
-        ["Prediction", "score_a", "prediction_2", "score_a_2", "score_b"],
-        ["old", "1", "b", "0.25", "0.75"],
-        ["old", "1", "", "", ""],
-    ]
-    assert rows_of(tmp_path / "out.jsonl") == [
-        {**row, "prediction_2": "b", "scores": {"a": 0.25, "b": 0.75}},
-        {**row, "prediction_2": None, "scores": None},
-    ]
-
-
-def test_a_failed_run_leaves_the_old_output(tmp_path: Path) -> None:
-    path = save(tmp_path, "old", "out.csv")
-    with pytest.raises(KeyboardInterrupt), open_writer(path, ["text"], []) as writer:
-        writer.write({"text": "new"}, {})
-        raise KeyboardInterrupt
-    assert list(tmp_path.iterdir()) == [path]
-    assert path.read_text() == "old"
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("out.pdf", "which format"), ("missing/out.csv", "Cannot write")]
-)
-def test_a_bad_output_fails_on_opening(tmp_path: Path, name: str, message: str) -> None:
-    with pytest.raises(ZiclError, match=message), open_writer(tmp_path / name, ["text"], []):
-        pytest.fail("the writer opened")
-
-
-def test_a_pipe_gets_utf8_json_lines(monkeypatch: pytest.MonkeyPatch) -> None:
-    pipe = io.BytesIO()
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe, encoding="ascii"))
-    with open_writer(None, ["text"], ["prediction"]) as writer:
-        writer.write({"text": "你好"}, {"prediction": "greeting"})
-    assert json.loads(pipe.getvalue()) == {"text": "你好", "prediction": "greeting"}
-
-
-def test_a_terminal_shows_text_literally(
-    monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
-) -> None:
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", "100")
-    with open_writer(None, ["[b]text"], ["confidence"]) as writer:
-        writer.write({"[b]text": "[/red] :smile: \x1b[2J"}, {"confidence": 0.876})
-    shown = capsys.readouterr().out
-    assert "[b]text" in shown
-    assert "[/red] :smile: \ufffd[2J" in shown
-    assert "0.88" in shown

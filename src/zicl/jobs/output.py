@@ -1,6 +1,7 @@
 """The columns that a result adds to its row."""
 
 import re
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -13,21 +14,35 @@ DIGITS = 4
 
 
 def open_results(
-    path: Path | None, table: Table, task: Task, scores: bool, *, exact: bool = False
+    path: Path | None,
+    table: Table,
+    task: Task,
+    scores: bool,
+    *,
+    exact: bool = False,
+    extra_columns: Sequence[str] = (),
 ) -> AbstractContextManager[Writer]:
-    """A writer of `table`'s rows, each with its `added_cells`."""
+    """A writer of `table`'s rows, each with its `added_cells` and then `extra_columns` of text."""
     return open_writer(
         path,
-        table.columns,
-        added_columns(task, scores),
+        table,
+        added_columns(task, scores) | dict.fromkeys(extra_columns, str),
         score_labels=task.names,
-        header=table.header,
+        flag_labels=task.names if task.kind == "multi" else (),
+        exact=exact,
     )
 
 
-def added_columns(task: Task, scores: bool) -> list[str]:
-    parent = ["parent"] if any(label.parent for label in task.labels) else []
-    return ["prediction", *parent, "confidence", "note", *(["scores"] if scores else [])]
+def added_columns(task: Task, scores: bool) -> dict[str, type]:
+    """Each added column, with the type of its cells."""
+    answer = list if task.kind == "multi" else str
+    columns: dict[str, type] = {"prediction": answer}
+    if any(label.parent for label in task.labels):
+        columns["parent"] = answer
+    columns |= {"confidence": float, "note": str}
+    if scores and task.kind != "generate":
+        columns["scores"] = dict
+    return columns
 
 
 def is_added_column(name: str) -> bool:

@@ -1,5 +1,6 @@
 """An input file as rows that can be read any number of times."""
 
+import hashlib
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -48,8 +49,8 @@ class Table:
     names as the file spells them.
     """
 
-    def __init__(self, name: str, reader: Reader, cleanup: ExitStack | None = None) -> None:
-        self.name = name
+    def __init__(self, file: TextFile, reader: Reader, cleanup: ExitStack | None = None) -> None:
+        self.name, self.path = file.name, file.path
         self.columns = reader.columns
         self.header = reader.header
         self._reader = reader
@@ -58,6 +59,11 @@ class Table:
     def rows(self) -> Iterator[Row]:
         """Stream the rows from the start. A JSON Lines row has only the keys it was saved with."""
         return self._reader.rows()
+
+    def fingerprint(self) -> str:
+        """The SHA-256 of the input's bytes, in hexadecimal."""
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     @property
     def notes(self) -> list[str]:
@@ -108,7 +114,13 @@ class Table:
         return next((column for column in self.columns if name_key(column) == name_key(name)), None)
 
 
-def open_table(path: Path) -> Table:
+def open_table(
+    path: Path,
+    *,
+    sheet: str | None = None,
+    text_columns: Sequence[str] = (),
+    encoding: str | None = None,
+) -> Table:
     """Open a CSV, TSV, JSON Lines or text file, chosen by extension; "-" is standard input."""
     if str(path) == "-":
         return _open_standard_input()
@@ -118,7 +130,8 @@ def open_table(path: Path) -> Table:
             f"Cannot tell the format of {path} from its extension; "
             f"give a file saved as one of {', '.join(READERS)}."
         )
-    return Table(str(path), reader(TextFile(path)))
+    file = TextFile(path)
+    return Table(file, reader(file))
 
 
 def _open_standard_input() -> Table:
@@ -131,7 +144,7 @@ def _open_standard_input() -> Table:
         with copy.open("wb") as file:
             shutil.copyfileobj(sys.stdin.buffer, file)
         text_file = TextFile(copy, "standard input")
-        return Table(text_file.name, PlainTextReader(text_file), cleanup.pop_all())
+        return Table(text_file, PlainTextReader(text_file), cleanup.pop_all())
 
 
 def _listed(columns: Sequence[str]) -> str:

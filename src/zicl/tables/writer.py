@@ -13,6 +13,7 @@ from zicl.errors import ZiclError
 from zicl.tables.cells import cell_text, to_json
 from zicl.tables.columns import distinct_names
 from zicl.tables.safe_file import replace_on_success
+from zicl.tables.table import Table
 from zicl.tables.terminal import TerminalTable
 
 SCORES = "scores"
@@ -34,6 +35,15 @@ class Writer:
 
     write: Callable[[Cells, Cells], None]
     added_names: dict[str, str]
+
+    @property
+    def notes(self) -> list[str]:
+        """What to tell the user; complete once all rows were written."""
+        return [
+            f"The input has a column {asked!r}, so the new one is {used!r}."
+            for asked, used in self.added_names.items()
+            if asked != used
+        ]
 
 
 class FlatColumns:
@@ -69,24 +79,29 @@ class FlatColumns:
 @contextmanager
 def open_writer(
     path: Path | None,
-    input_columns: Sequence[str],
-    added_columns: Sequence[str],
+    table: Table,
+    added: Mapping[str, type],
     *,
+    hidden: Sequence[str] = (),
     score_labels: Sequence[str] = (),
-    header: Sequence[str] | None = None,
+    flag_labels: Sequence[str] = (),
+    exact: bool = False,
 ) -> Iterator[Writer]:
     """Write CSV, TSV or JSON Lines, chosen by extension; None or "-" is standard output.
 
     In flat formats, an added "scores" column becomes a column for each of `score_labels`, and
     `header` spells the input's column names, for a sheet that had blank or repeated ones.
     """
+    added_columns = list(added)
+    input_columns = [column for column in table.columns if column not in hidden]
+    header = [] if hidden else table.header
     flat = FlatColumns(input_columns, added_columns, score_labels)
     flat_header = [*(header or input_columns), *flat.added_names.values()]
     if path is None or str(path) == "-":
         if sys.stdout.isatty():
-            table = TerminalTable(flat_header)
-            yield _terminal_writer(table, flat)
-            table.flush()
+            screen = TerminalTable(flat_header)
+            yield _terminal_writer(screen, flat)
+            screen.flush()
         else:
             sys.stdout.flush()
             yield _json_lines_writer(_write_to_pipe, input_columns, added_columns)

@@ -81,8 +81,7 @@ def _export_sample(options: Namespace, table: Table) -> None:
     if "prediction" not in hidden:
         hidden = []
     drawn = blind_sample(table.rows(), options.sample, options.seed or 0, hidden)
-    kept = [column for column in table.columns if column not in hidden]
-    with open_writer(options.output, kept, ["gold"]) as writer:
+    with open_writer(options.output, table, {"gold": str}, hidden=hidden) as writer:
         for row in drawn:
             writer.write(row, {})
     display.print_notes(
