@@ -1,0 +1,43 @@
+"""Put the server together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI
+
+from zicl import __version__
+from zicl.labeller import Labeller
+from zicl.server.failures import explain_failures
+from zicl.server.guards import Guards
+from zicl.server.worker import Worker
+from zicl.settings import Settings
+
+
+def create_app(
+    settings: Settings,
+    folder: Path,
+    loaded: Labeller | None = None,
+    min_confidence: float = 0.0,
+    token: str | None = None,
+) -> FastAPI:
+    """The API and the page, which keeps its projects in `folder`.
+
+    `loaded` answers requests that bring no labels, at its `min_confidence`.
+    """
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    worker = Worker()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await asyncio.to_thread(worker.shutdown, cancel_futures=True)
+
+    # FastAPI's documentation pages load their scripts from other sites.
+    app = FastAPI(
+        title="zicl", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
+    )
+    app.add_middleware(Guards, token=token)
+    explain_failures(app)
+    return app

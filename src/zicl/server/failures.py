@@ -1,0 +1,53 @@
+"""Every failure as a status and `{"error": message}`, which Hugging Face's client shows too."""
+
+import json
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from zicl.errors import ZiclError
+
+MAX_MESSAGE = 1000
+
+
+class Failure(BaseModel):
+    error: str
+
+
+def failure(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    # Escaped to ASCII, since a message may quote half an emoji.
+    body = json.dumps({"error": message[:MAX_MESSAGE]})
+    return Response(body, status, headers, "application/json")
+
+
+def explain_failures(app: FastAPI) -> None:
+    app.exception_handler(ZiclError)(_mistake)
+    app.exception_handler(HTTPException)(_refusal)
+    app.exception_handler(RequestValidationError)(_invalid)
+
+
+async def _mistake(request: Request, error: ZiclError) -> Response:
+    return failure(422, str(error))
+
+
+async def _refusal(request: Request, error: HTTPException) -> Response:
+    # FastAPI reports these two faults of a JSON body with no cause.
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return failure(422, "The body is not UTF-8; encode the JSON as UTF-8.")
+    if isinstance(error.__cause__, RecursionError):
+        return failure(422, "The body is nested too deeply.")
+    return failure(error.status_code, error.detail, error.headers)
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    if isinstance(error.body, bytes):
+        return failure(422, "Send JSON, with the header 'Content-Type: application/json'.")
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        cause = f"{first['ctx']['error']} at character {first['loc'][-1]}"
+        return failure(422, f"The body is not valid JSON: {cause}.")
+    place = ".".join(map(str, first["loc"][1:] or first["loc"]))
+    return failure(413 if first["type"] == "too_long" else 422, f"{place}: {first['msg']}.")

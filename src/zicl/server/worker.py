@@ -1,0 +1,13 @@
+"""The one thread that touches the models."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+
+class Worker(ThreadPoolExecutor):
+    """Runs functions one at a time, in the order they came: a model pass uses every core.
+
+    A long job keeps one short step queued at a time, so that all jobs take turns.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(max_workers=1, thread_name_prefix="zicl-models")
