@@ -14,7 +14,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from zicl.server.failures import failure
 
-MAX_BODY, MAX_UPLOAD = 10_000_000, 1_000_000_000
+# JSON is held in memory, while the page's files are streamed to disk.
+MAX_BODY, MAX_UPLOAD = 10_000_000, 500_000_000
+UPLOAD_PATHS = ("/projects", "/codebooks")
 TOKEN_VARIABLE = "ZICL_SERVER_TOKEN"
 
 log = logging.getLogger("zicl.server")
@@ -94,9 +96,7 @@ def _given_token(headers: Headers) -> bytes:
 
 
 def _limited(receive: Receive, headers: Headers, path: str) -> Receive:
-    # The page's files are streamed to disk, while JSON is held in memory.
-    is_file = path.startswith("/projects") and "json" not in headers.get("content-type", "json")
-    limit, received = MAX_UPLOAD if is_file else MAX_BODY, 0
+    limit, received = MAX_UPLOAD if path in UPLOAD_PATHS else MAX_BODY, 0
 
     def check(size: int) -> None:
         if size > limit:
