@@ -1,12 +1,15 @@
 """Language models and encoders. They score tokens and embed texts, and know nothing of labels.
 
-This module holds the contracts alone, so that importing it does not import torch.
+This module holds the contracts alone, so that importing it does not import torch. Every engine is
+a `Scorer`. The other protocols are optional, and a scorer has one if it has the methods.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 import numpy as np
+
+from zicl.errors import ZiclError
 
 Tokens = tuple[int, ...]
 Array = np.ndarray[Any, Any]
@@ -27,8 +30,35 @@ class Scorer(Protocol):
     def score(self, prefix: Tokens, groups: Sequence[Group]) -> list[Array]:
         """Return, for each group, the summed log-probability of each query's scored tokens.
 
-        Every query is read after `prefix`. A result does not depend on the other queries.
+        Every query is read after `prefix`. A result does not depend on the other groups.
+        Raises `RejectedError` if a server gave no scores for some group.
         """
+
+
+class RejectedError(ZiclError):
+    """A server gave no scores for one row, and the message is that row's note.
+
+    The other rows' scores are kept for a while, so asking for them again costs nothing.
+    """
+
+
+class Report(NamedTuple):
+    """One group's scores, with what a server may have to say about them."""
+
+    sums: Array  # as from `Scorer.score`; NaN if the server refused the group
+    lengths: Array  # how many of the model's own tokens each sum covers
+    note: str = ""
+    usable: bool = True  # if not, no sum is a real score, and `note` says why
+
+    @property
+    def means(self) -> Array:
+        return np.asarray(self.sums / np.maximum(self.lengths, 1))
+
+
+class Reporter(Protocol):
+    """A scorer that counts tokens in its own way, and can fail on one group alone."""
+
+    def report(self, prefix: Tokens, groups: Sequence[Group]) -> list[Report]: ...
 
 
 class StateReader(Scorer, Protocol):
@@ -65,3 +95,25 @@ class Encoder(Protocol):
 
     def embed(self, texts: Sequence[str]) -> Array:
         """Return one float32 unit vector a text."""
+
+
+def reads_states(scorer: Scorer) -> TypeGuard[StateReader]:
+    return hasattr(scorer, "states")
+
+
+def suggests(scorer: Scorer) -> TypeGuard[Suggester]:
+    return hasattr(scorer, "likeliest")
+
+
+def _reports(scorer: Scorer) -> TypeGuard[Reporter]:
+    return hasattr(scorer, "report")
+
+
+def report(scorer: Scorer, prefix: Tokens, groups: Sequence[Group]) -> list[Report]:
+    """`Scorer.score` for callers that want means for each token, or a note instead of an error."""
+    if _reports(scorer):
+        return scorer.report(prefix, groups)
+    return [
+        Report(sums, np.array([query.scored for query in group]))
+        for sums, group in zip(scorer.score(prefix, groups), groups, strict=True)
+    ]

@@ -1,6 +1,6 @@
 """From a name, a folder or a loaded model to a tokenizer and the fastest sound scorer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +24,13 @@ class LanguageModel:
     scorer: LocalScorer
     context: int  # the most tokens that one prompt may have
     reference: str | None  # what loads it again; None for a model that came loaded
-    precision: str
-    device: str
+    precision: str  # or "server"
+    device: str  # or "server"
+    # False for a server that lists only the likeliest next tokens. Its scores compare the
+    # endings of one context with each other, and mean nothing from one context to another.
+    exact: bool = True
+    # The prompt tokens sent to the server so far, by everything in this process.
+    tokens_sent: Callable[[], int | None] = lambda: None
 
 
 # The last model loaded by name. One is enough for repeated calls, and more would fill memory.
