@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -14,9 +14,11 @@ from zicl.errors import ZiclError
 from zicl.models import Array, Group, Query, Tokens
 from zicl.models.hardware import is_out_of_memory, keep_freed_memory, token_budget, upload
 from zicl.models.packing import Pack, Tree, count_fitting, divide, split_trunk
+from zicl.models.steps import Progress, step
 
 CACHED_PREFIXES = 4
 MAX_BRANCH_TOKENS = 1024
+GPU_PASSES_A_STEP = 8
 
 
 class Network(Protocol):
@@ -63,6 +65,7 @@ class PackedScorer:
         self.network = network
         self.depth = network.depth
         self.budget = token_budget(network.device, network.bytes_per_token, network.max_tokens)
+        self._passes_a_step = 1 if network.device.type == "cpu" else GPU_PASSES_A_STEP
         self._remember: Callable[[Tokens], Any] = lru_cache(CACHED_PREFIXES)(network.remember)
 
     def score(self, prefix: Tokens, groups: Sequence[Group]) -> list[Array]:
@@ -87,28 +90,47 @@ class PackedScorer:
         trees = [Tree.of(part) for part in parts]
         sums = [np.zeros(len(part)) for part in parts]
         at_forks: dict[int, Array] = {}
-        # Nothing is read back until every pass is queued, so the host packs while a GPU computes.
-        for members, result in self._queue_passes(prefix, parts, trees, wanted):
-            log_probs = iter(require_finite(result.log_probs.cpu().numpy()).tolist())
+        # Longest first: lanes fill evenly, and a shortage of memory shows at the start.
+        waiting = deque(sorted(range(len(trees)), key=lambda i: -len(trees[i].tokens)))
+        while waiting:
+            members = _take(waiting, trees, self.budget * self._passes_a_step)
+            picked, rows = step(
+                (prefix, wanted, [vars(trees[i]) for i in members]),
+                partial(self._read_back, prefix, parts, trees, members, wanted),
+                Progress("reading", len(trees) - len(waiting), len(trees)),
+            )
+            log_probs = iter(picked.tolist())
             for member in members:
                 for query, _, _ in trees[member].targets:
                     sums[member][query] += next(log_probs)
-            at_forks.update(
-                zip(members, require_finite(result.at_forks.cpu().numpy()), strict=True)
-            )
+            at_forks.update(zip(members, rows, strict=True))
         bounds = list(pairwise(accumulate(map(len, divided), initial=0)))
         scores = [np.concatenate(sums[start:end]) for start, end in bounds]
         return scores, np.array([at_forks[start] for start, _ in bounds])
 
+    def _read_back(
+        self,
+        prefix: Tokens,
+        groups: list[Group],
+        trees: list[Tree],
+        members: list[int],
+        wanted: _Wanted,
+    ) -> list[Array]:
+        # Nothing is read back until every pass is queued, so the host packs while a GPU computes.
+        passes = self._queue_passes(prefix, groups, trees, deque(members), wanted)
+        return [require_finite(torch.cat(each).cpu().numpy()) for each in zip(*passes, strict=True)]
+
     def _queue_passes(
-        self, prefix: Tokens, groups: list[Group], trees: list[Tree], wanted: _Wanted
-    ) -> list[tuple[list[int], _Result]]:
-        # Longest first: lanes fill evenly, and a shortage of memory shows at the start.
-        waiting = deque(sorted(range(len(trees)), key=lambda i: -len(trees[i].tokens)))
+        self,
+        prefix: Tokens,
+        groups: list[Group],
+        trees: list[Tree],
+        waiting: deque[int],
+        wanted: _Wanted,
+    ) -> list[_Result]:
         passes = []
         while waiting:
-            count = count_fitting((len(trees[i].tokens) for i in waiting), self.budget)
-            members = [waiting.popleft() for _ in range(count)]
+            members = _take(waiting, trees, self.budget)
             start, packed = prefix, [trees[i] for i in members]
             size = sum(len(tree.tokens) for tree in packed)
             if size > self.budget and not prefix:
@@ -116,11 +138,11 @@ class PackedScorer:
                 start, (branches,) = split_trunk([groups[members[0]]])
                 packed = [Tree.of(branches)]
             try:
-                passes.append((members, self._run(start, packed, wanted)))
+                passes.append(self._run(start, packed, wanted))
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
-                if count == 1:
+                if len(members) == 1:
                     raise ZiclError(
                         "One text alone does not fit in memory; try a smaller model, "
                         "a smaller -k or another --device."
@@ -150,6 +172,11 @@ class PackedScorer:
         if states is not None:
             at_forks = states[fork_rows].float()
         return _Result(log_probs, at_forks)
+
+
+def _take(waiting: deque[int], trees: list[Tree], budget: int) -> list[int]:
+    count = count_fitting((len(trees[i].tokens) for i in waiting), budget)
+    return [waiting.popleft() for _ in range(count)]
 
 
 def _pick_log_probs(logits: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
