@@ -1,0 +1,1 @@
+"""Spread a job over a Ray cluster. Ray itself is imported only on connecting."""

@@ -1,0 +1,52 @@
+"""How many workers a cluster holds, and what each is given."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from zicl.errors import ZiclError
+from zicl.settings import SMALL_MODEL, Settings
+
+GIB = 1 << 30
+
+
+class Needs(NamedTuple):
+    """What one worker needs."""
+
+    memory: int  # in bytes
+    device: str | None  # "cpu" if a GPU would stand idle
+
+
+NO_MODEL = Needs(GIB, "cpu")
+
+
+def needs_of(settings: Settings) -> Needs:
+    small = settings.server or str(settings.chosen_model).partition("@")[0] == SMALL_MODEL
+    return Needs((3 if small else 6) * GIB, settings.device)
+
+
+class Workers(NamedTuple):
+    size: int
+    cores: int
+    gpus: int
+
+
+def plan_workers(
+    nodes: Sequence[Mapping[str, float]], needs: Needs, cores: int | None = None
+) -> Workers:
+    """A worker for each GPU, or else for as few cores as leave each its memory.
+
+    Unless `cores` says otherwise, the workers are small enough to fit on every node.
+    """
+    nodes = [node for node in nodes if node.get("CPU", 0) >= (cores or 1)]
+    if not nodes:
+        raise ZiclError(f"No node of the Ray cluster offers {cores or 1} or more cores.")
+    with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
+    if with_gpus and needs.device != "cpu":
+        cores = cores or max(1, int(min(node["CPU"] // node["GPU"] for node in with_gpus)))
+        size = sum(min(node["GPU"], node["CPU"] // cores) for node in with_gpus)
+        return Workers(int(size), cores, 1)
+    if cores is None:
+        needed = max(node["CPU"] / max(1, node["memory"] // needs.memory) for node in nodes)
+        cores = min(math.ceil(needed), int(min(node["CPU"] for node in nodes)))
+    return Workers(int(sum(node["CPU"] // cores for node in nodes)), cores, 0)
