@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zicl.models import Array, Encoder, Tokens
+from zicl.models import Array, Encoder, Suggester, Tokens, suggests
 from zicl.models.loading import LanguageModel
+from zicl.models.tokenizer import Tokenizer
 
 # Phrases and other languages among the examples, so that the answer keeps its label's form.
 SAME, OPPOSITE = '" means the same as "', '" means the opposite of "'
@@ -33,7 +34,10 @@ def choose_synonyms(
     names: Sequence[str], model: LanguageModel, encoder: Encoder
 ) -> list[str | None]:
     """For each name, a different wording that is nearer to it than to any other name, if any."""
-    proposals = _propose(names, model)
+    # Without exact scores, nothing could tell a synonym from an opposite.
+    if not (model.exact and suggests(model.scorer)):
+        return [None] * len(names)
+    proposals = _propose(names, model.tokenizer, model.scorer)
     taken = {name.casefold() for name in names}
     words = sorted({word for each in proposals for word in each if word.casefold() not in taken})
     vectors = encoder.embed([*names, *words])
@@ -79,9 +83,8 @@ def _alike(word: str, name: str) -> bool:
     return short[: max(3, len(short) - 2)] in long and len(short.split()) == len(long.split())
 
 
-def _propose(names: Sequence[str], model: LanguageModel) -> list[list[str]]:
+def _propose(names: Sequence[str], tokenizer: Tokenizer, scorer: Suggester) -> list[list[str]]:
     """Each name's likeliest first tokens, continued greedily up to the closing quote."""
-    tokenizer, scorer = model.tokenizer, model.scorer
     prefix = tokenizer.opening(THESAURUS + '"')
     questions = tokenizer.following('\n"', [name + SAME for name in names])
     firsts = scorer.likeliest(prefix, questions, CANDIDATES)

@@ -7,6 +7,7 @@ shown beside a row that does not fit it.
 
 import random
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -83,22 +84,23 @@ def choose_blocks(
     main, spare = (_deal(reader, candidates, merits, labels, size, taken, rng) for _ in range(2))
 
     salads = _salads(words_from, SALADS if listed else 1, reader, rng)
-    neutral = reader.read_behind(main, salads)
+    neutral = reader.read_behind(main, salads).required()
     vectors = np.array([each.vector for each in exemplars])
     reading = reader.read_behind(main, [x.text for x in exemplars], meanings.shortlists(vectors))
+    reading, vectors = reading.take(reading.answered), vectors[reading.answered]
     # Neither reference depends on the file's share of each label: a salad has the file's words
     # but no meaning, and the exemplars have meaning, evenly spread over the labels.
     shift = EXEMPLAR_WEIGHT * (reading.scores.mean(0) - neutral.scores.mean(0)) if listed else 0
     blocks = [Block(main, neutral.scores.mean(0) + shift, neutral.states.mean(0))]
     for shown in (spare, ()):
         # Scoring very many labels again would cost more than these rarely used blocks gain.
-        scores, states = reader.read_behind(
-            shown, salads, None if listed else np.zeros((1, 1), int)
-        )
+        shortlists = None if listed else np.zeros((1, 1), int)
+        scores, states, _ = reader.read_behind(shown, salads, shortlists).required()
         offset = scores.mean(0) + shift if listed else blocks[0].score_offset
         blocks.append(Block(shown, offset, states.mean(0)))
-    calibrated = Reading(
-        reading.scores - blocks[0].score_offset, reading.states - blocks[0].state_offset
+    calibrated = reading._replace(
+        scores=reading.scores - blocks[0].score_offset,
+        states=reading.states - blocks[0].state_offset,
     )
     return Chosen(blocks, calibrated, vectors)
 
@@ -142,10 +144,14 @@ def _first_pass(
         for i in rng.sample(labels, len(labels))
     ]
     texts = [each.text for each in candidates] + [each.text for each in plain]
-    scores = reader.read_behind(reader.fitting(plain), texts).scores
-    scores, anchors = scores[: len(candidates)], scores[len(candidates) :]
+    reading = reader.read_behind(reader.fitting(plain), texts)
+    anchors = reading.take(np.arange(len(candidates), len(texts))).required().scores
+    answered = np.flatnonzero(reading.answered[: len(candidates)])
+    scores, similarities = reading.scores[answered], similarities[answered]
     scores -= (scores.mean(0) + anchors.mean(0)) / 2
-    return 2 * Prior.fit(scores, similarities, wordings)(scores, similarities)
+    merits = np.full((len(candidates), len(wordings)), np.nan)
+    merits[answered] = 2 * Prior.fit(scores, similarities, wordings)(scores, similarities)
+    return merits
 
 
 def _deal(
@@ -165,7 +171,8 @@ def _deal(
     for label in turns[:size]:
         ranked = np.argsort(-merits[:, label], kind="stable")
         for candidate in (candidates[i] for i in ranked if np.isfinite(merits[i, label])):
-            if not any(candidate.sketch.copies(other.sketch) for other in taken):
+            is_new = not any(candidate.sketch.copies(other.sketch) for other in taken)
+            if is_new and all(reader.accepts([candidate.text])):
                 taken.append(candidate)
                 word = reader.layout.wordings[label].word
                 shown.append(Demonstration(candidate.text, word, candidate.source))
@@ -177,4 +184,5 @@ def _salads(texts: Sequence[str], count: int, reader: Reader, rng: random.Random
     words = " ".join(texts).split()
     length = min(SALAD_WORDS, max(1, len(words) // len(texts)))
     salads = [" ".join(rng.choices(words, k=length)) for _ in range(count)]
-    return reader.model.tokenizer.heads(salads, 2 * DEMONSTRATION_TOKENS)
+    salads = reader.model.tokenizer.heads(salads, 2 * DEMONSTRATION_TOKENS)
+    return list(compress(salads, reader.accepts(salads))) or ["N/A"]

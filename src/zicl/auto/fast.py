@@ -71,9 +71,10 @@ def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Sequence[Verdict])
 
     # A word alone is the cheapest lesson, and covers words that few labelled rows would hold.
     words = _common_words(texts)
-    rows = list(texts[: len(seen)])
+    answered, word_targets = _ask(teacher, words)
+    words, rows = [words[i] for i in answered], list(texts[: len(seen)])
     inputs = [features(words), features(rows)]
-    targets = [_targets(teacher.judge(words)), _targets(seen)]
+    targets = [word_targets, _targets(seen)]
     targets[0] += targets[1].mean(0) - targets[0].mean(0)
 
     def learn() -> tuple[Linear, Array]:
@@ -90,9 +91,9 @@ def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Sequence[Verdict])
         doubt = np.argsort(leads(learn()[0](pool_features[unused])[:, :-1]).max(1), kind="stable")
         affordable = np.searchsorted(costs[unused[doubt]].cumsum(), TEACHER_TOKENS // ROUNDS)
         asked, unused = np.split(unused[doubt], [affordable])
-        if len(asked):
-            inputs.append(pool_features[asked])
-            targets.append(_targets(teacher.judge([pool[i] for i in asked])))
+        answered, lesson_targets = _ask(teacher, [pool[i] for i in asked])
+        inputs.append(pool_features[asked[answered]])
+        targets.append(lesson_targets)
 
     head, left_out = learn()
     random_rows = left_out[len(words) : len(words) + len(rows)]
@@ -104,6 +105,14 @@ def fit_fast(teacher: AutoMethod, texts: Sequence[str], seen: Sequence[Verdict])
     return FastMethod(
         FastFit(tokenizer.to_str(), rarities, table, teacher.prompt, teacher.encoder_names)
     )
+
+
+def _ask(teacher: AutoMethod, lessons: Sequence[str]) -> tuple[list[int], Array]:
+    """Which of the lessons the teacher could judge, as a server may refuse some, and how."""
+    judged = teacher.judge(lessons) if lessons else []
+    taught = {i: each for i, each in enumerate(judged) if isinstance(each, Verdict)}
+    width = len(teacher.fit.layout.wordings) + 1
+    return list(taught), _targets(list(taught.values())) if taught else np.empty((0, width))
 
 
 def _targets(taught: Sequence[Verdict]) -> Array:

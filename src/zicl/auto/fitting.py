@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -78,9 +79,14 @@ def fit_auto(
     words = shown if enough else sources.corpus.texts
     chosen = choose_blocks(reader, meanings, sources, words, settings.k, settings.seed)
     reading = reader.read(chosen.blocks, shown, meanings.shortlists(vectors))
+    # A row that a server refused teaches nothing, and gets its note when its turn comes.
+    kept = reading.answered
+    texts, cut = list(compress(texts, kept)), list(compress(cut, kept))
+    reading, vectors, gold = reading.take(kept), vectors[kept], gold[kept]
+    enough = enough and len(texts) >= MIN_ROWS
     if not enough:
         # The corpus stands in for the rows, beside any examples.
-        reading = Reading(*map(np.vstack, zip(reading, chosen.exemplars, strict=True)))
+        reading = Reading(*map(np.concatenate, zip(reading, chosen.exemplars, strict=True)))
         vectors = np.vstack([vectors, chosen.exemplar_vectors])
         gold = np.append(gold, np.full(len(chosen.exemplar_vectors), UNLABELLED))
 
@@ -98,29 +104,29 @@ def fit_auto(
         judge = replace(judge, probe=probe.head, prior_weight=probe.prior_weight)
         if enough:
             accuracy = expected_accuracy(prior, probe.held_out, gold)
-            confidence = Confidence.fit(probe.held_out, accuracy, prior, reading, vectors)
+            # An unusual hidden state is a sign of a stray text, but unusual scores are not.
+            signs = reading if reader.inside else reading._replace(states=reading.states[:, :0])
+            confidence = Confidence.fit(probe.held_out, accuracy, prior, signs, vectors)
 
     pinned = [member.name for member in encoders.members]
     fit = AutoFit(layout, limit, pinned, chosen.blocks, judge, confidence)
     # Shortcuts pay only when most rows are still to be read.
     if settings.shortcuts and MIN_SHORTCUT_ROWS <= len(texts) < sample.rows / 1.5:
-        fit = _with_shortcuts(fit, reading, vectors)
+        fit = _with_shortcuts(fit, reader, reading, vectors)
     method = AutoMethod(fit, reader, encoders)
-    verdicts = method.conclude(
-        vectors[: len(texts)], cut, lambda rows: Reading(reading.scores[rows], reading.states[rows])
-    )
-    return Fitted(method, texts, verdicts)
+    verdicts = method.conclude(vectors[: len(texts)], cut, reading.take)
+    return Fitted(method, texts, cast(list[Verdict], verdicts))
 
 
-def _with_shortcuts(fit: AutoFit, reading: Reading, vectors: Array) -> AutoFit:
+def _with_shortcuts(fit: AutoFit, reader: Reader, reading: Reading, vectors: Array) -> AutoFit:
     def decide(scores: Array) -> Array:
-        return fit.judge(Reading(scores, reading.states), vectors)
+        return fit.judge(reading._replace(scores=scores), vectors)
 
-    every_label_scored = not np.isnan(reading.scores).any()
+    can_exit = reader.inside and not np.isnan(reading.scores).any()
     return replace(
         fit,
         student=fit_student(vectors, decide(reading.scores)),
-        early_exit=fit_exit(reading.states, reading.scores, decide) if every_label_scored else None,
+        early_exit=fit_exit(reading.states, reading.scores, decide) if can_exit else None,
     )
 
 

@@ -12,8 +12,9 @@ from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import Block, Layout, Reader, Reading, assign
 from zicl.auto.ridge import Linear
 from zicl.auto.shortcuts import Student
+from zicl.items import Unusable
 from zicl.models import Array
-from zicl.models.loading import LanguageModel
+from zicl.models.loading import SERVER, LanguageModel
 from zicl.results import Verdict, Working, verdicts
 from zicl.settings import Settings
 
@@ -49,7 +50,7 @@ class AutoMethod:
 
     def __init__(self, fit: AutoFit, reader: Reader, encoders: Encoders) -> None:
         self.fit, self.reader, self.encoders = fit, reader, encoders
-        self.batch_size = 512 if reader.model.device == "cpu" else 4096
+        self.batch_size = 512 if reader.model.device in ("cpu", SERVER) else 4096
         self.prompt = self._prompt(fit.blocks[0], "<text>")
         self.encoder_names = fit.encoders
 
@@ -59,26 +60,34 @@ class AutoMethod:
             fit, Reader(model, fit.layout, fit.text_tokens), Encoders(fit.encoders, settings)
         )
 
-    def judge(self, texts: Sequence[str]) -> list[Verdict]:
+    def judge(self, texts: Sequence[str]) -> list[Verdict | Unusable]:
         shown, cut = self._excerpts(texts)
         vectors = self.encoders.embed(shown)
         return self.conclude(vectors, cut, lambda rows: self._read(shown, vectors, rows))
 
     def conclude(
         self, vectors: Array, cut: Sequence[bool], read: Callable[[Array], Reading]
-    ) -> list[Verdict]:
+    ) -> list[Verdict | Unusable]:
         """Judge from embeddings, and `read` only the rows that the student leaves open."""
         fit = self.fit
         scores, open_rows = self._ask_student(vectors)
+        note = f"cut to about {fit.text_tokens} tokens from its start, middle and end"
+        notes, refused = [note if each else "" for each in cut], {}
         if len(open_rows):
             reading = read(open_rows)
             if fit.early_exit:
-                reading = Reading(fit.early_exit(reading.states), reading.states)
-            scores[open_rows] = fit.judge(reading, vectors[open_rows])
-        note = f"cut to about {fit.text_tokens} tokens from its start, middle and end"
-        notes = [note if each else "" for each in cut]
+                reading = reading._replace(scores=fit.early_exit(reading.states))
+            kept = reading.answered
+            scores[open_rows[kept]] = fit.judge(reading.take(kept), vectors[open_rows[kept]])
+            for row, answered, reason in zip(open_rows, kept, reading.notes, strict=True):
+                if not answered:
+                    refused[row] = Unusable(reason)
+                elif reason:
+                    alone = f"{reason}, so the encoders decided"
+                    notes[row] = f"{notes[row]}; {alone}" if notes[row] else alone
         by_student = np.isin(np.arange(len(vectors)), open_rows, invert=True)
-        return verdicts(*fit.confidence(scores, vectors), notes, by_student.tolist())
+        found = verdicts(*fit.confidence(scores, vectors), notes, by_student.tolist())
+        return [refused.get(row, verdict) for row, verdict in enumerate(found)]
 
     def show(self, text: str) -> Working:
         fit, (shown, _) = self.fit, self._excerpts([text])
@@ -101,12 +110,14 @@ class AutoMethod:
 
     def _ask_student(self, vectors: Array) -> tuple[Array, Array]:
         if not (student := self.fit.student):
-            return np.empty((len(vectors), len(self.fit.layout.wordings))), np.arange(len(vectors))
+            return np.zeros((len(vectors), len(self.fit.layout.wordings))), np.arange(len(vectors))
         scores = student.head(vectors)
         return scores, np.flatnonzero(~student.settles(scores))
 
     def _read(self, shown: Sequence[str], vectors: Array, rows: Array) -> Reading:
         fit, texts = self.fit, [shown[i] for i in rows]
         if fit.early_exit:
-            return Reading(np.empty(0), self.reader.states(fit.blocks, texts))
+            return Reading(
+                np.empty(0), self.reader.states(fit.blocks, texts), np.full(len(rows), "")
+            )
         return self.reader.read(fit.blocks, texts, fit.judge.meanings.shortlists(vectors[rows]))

@@ -1,27 +1,35 @@
 """From a name, a folder or a loaded model to a tokenizer and the fastest sound scorer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import torch
 
 from zicl.errors import ZiclError
-from zicl.models import LocalScorer
+from zicl.models import Scorer
 from zicl.models.engine import PackedScorer
 from zicl.models.hardware import pick_device, pick_float, supports_int8
 from zicl.models.hub import Repository, loading
 from zicl.models.llama import Llama, Shape
+from zicl.models.remote.connection import read_key
+from zicl.models.remote.detection import detect
+from zicl.models.remote.pieces import STAND_IN
+from zicl.models.remote.scorer import RemoteScorer, SuggestingScorer
 from zicl.models.tokenizer import Tokenizer
 from zicl.settings import Settings
 
 MAX_CONTEXT = 2048
+SERVER = "server"
+# A rare word is one of the stand-in tokenizer's pieces, but several of the model's tokens.
+PIECES_PER_TOKEN = 0.75
 
 
 @dataclass(frozen=True)
 class LanguageModel:
     tokenizer: Tokenizer
-    scorer: LocalScorer
+    scorer: Scorer
     context: int  # the most tokens that one prompt may have
     reference: str | None  # what loads it again; None for a model that came loaded
     precision: str  # or "server"
@@ -38,8 +46,30 @@ _latest: dict[str, LanguageModel] = {}
 
 
 def model_for(settings: Settings) -> LanguageModel:
-    return load_model(
-        settings.chosen_model, settings.device, settings.chosen_dtype, settings.load_args
+    if not settings.server:
+        return load_model(
+            settings.chosen_model, settings.device, settings.chosen_dtype, settings.load_args
+        )
+    if settings.load_args:
+        raise ZiclError("A server loads its own model; leave out the loading arguments.")
+    channel = settings.inference == "channel"
+    return _connect(settings.server, settings.model, read_key(), settings.concurrency, channel)
+
+
+@lru_cache(8)
+def _connect(
+    address: str, name: str, key: str, concurrency: int | None, prompt_scores: bool
+) -> LanguageModel:
+    found = detect(address, name, key, concurrency, prompt_scores)
+    return LanguageModel(
+        STAND_IN,
+        SuggestingScorer(found, found.completer) if found.completer else RemoteScorer(found),
+        min(MAX_CONTEXT, int(PIECES_PER_TOKEN * found.context)) if found.context else MAX_CONTEXT,
+        name,
+        precision=SERVER,
+        device=SERVER,
+        exact=found.exact,
+        tokens_sent=found.server.tokens_sent,
     )
 
 
@@ -63,6 +93,8 @@ def load_model(
         reference = model if arguments else repository.pinned
         key = repr((reference, place, dtype, arguments))
         if key not in _latest:
+            if not arguments:
+                _refuse_classifier(model, repository.json("config.json").get("architectures"))
             _latest.clear()
             loaded = None if arguments else _load_llama(repository, place, floats, dtype == "int8")
             if loaded is None and dtype == "int8":
@@ -72,6 +104,15 @@ def load_model(
                 )
             _latest[key] = loaded or _load_any(repository, reference, place, floats, arguments)
     return _latest[key]
+
+
+def _refuse_classifier(name: str, architectures: Sequence[str] | None) -> None:
+    """transformers would load BART's decoder, say, as a causal model that gives nonsense."""
+    if any(each.endswith("ForSequenceClassification") for each in architectures or ()):
+        raise ZiclError(
+            f"{name!r} is a classifier, such as an NLI model, and zicl runs a causal language "
+            "model; leave the model out for the default."
+        )
 
 
 def _context(config: Mapping[str, Any]) -> int:
@@ -132,6 +173,9 @@ def _wrap(model: Any, tokenizer: Any = None, reference: str | None = None) -> La
 
     from zicl.models.transformers_network import scorer_for
 
+    _refuse_classifier(
+        model.name_or_path, [type(model).__name__, *(model.config.architectures or ())]
+    )
     if tokenizer is None:
         tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
     if _sees_ahead(model.eval()):
