@@ -29,6 +29,7 @@ def test_one_start_token_where_the_model_wants_one(make, template, start):
 def test_special_names_braces_and_newlines_are_plain_characters(make):
     tokenizer, text = make(), f"{{label}} {END}\n{{0}} %s"
     (tokens,) = tokenizer.encode([text])
+    assert tokenizer.special == {0}
     assert 0 not in tokens
     assert tokenizer.decode(tokens) == text
 

@@ -1,6 +1,7 @@
 """Learn everything that `auto` needs from a sample of unlabelled texts."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -156,16 +157,25 @@ def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Enco
     )
 
 
+def corpus_sample(settings: Settings, size: int) -> list[str]:
+    """Distinct passages of the corpus, in an order set by the seed."""
+
+    def passages(path: Path) -> Iterable[str]:
+        if not is_index(path):
+            return read_documents([path])
+        index = Index.load(path).restricted(
+            settings.domains or None, settings.corpus_share, settings.seed
+        )
+        return [index.sentences[i] for i in index.sample(size, random.Random(settings.seed))]
+
+    texts = (as_text(text) for path in settings.corpus for text in passages(Path(path)))
+    return draw(texts, size, settings.seed).texts
+
+
 def _corpus_pool(
     settings: Settings, model: LanguageModel, encoders: Encoders, starter: Pool
 ) -> Pool:
-    paths = [Path(path) for path in settings.corpus]
-    documents = (
-        as_text(text)
-        for path in paths
-        for text in (Index.load(path).sentences if is_index(path) else read_documents([path]))
-    )
-    texts, _ = excerpts(draw(documents, CORPUS_SAMPLE, settings.seed).texts, model.tokenizer, 32)
+    texts, _ = excerpts(corpus_sample(settings, CORPUS_SAMPLE), model.tokenizer, 32)
     pool = Pool("corpus", texts, encoders.embed(texts))
     if len(texts) >= MIN_ROWS:
         return pool

@@ -26,6 +26,7 @@ class Tokenizer:
     _encode: Callable[[list[str]], list[list[int]]]
     decode: Callable[[Sequence[int]], str]
     start: Tokens
+    special: frozenset[int] = frozenset()  # the tokens that are no text, and so end an answer
 
     @classmethod
     def from_file(cls, path: Path) -> "Tokenizer":
@@ -37,7 +38,9 @@ class Tokenizer:
         def encode(texts: list[str]) -> list[list[int]]:
             return [each.ids for each in backend.encode_batch_fast(texts, add_special_tokens=False)]
 
-        return cls(encode, backend.decode, _start_tokens(backend.encode("a").ids, encode(["a"])[0]))
+        start = _start_tokens(backend.encode("a").ids, encode(["a"])[0])
+        added = backend.get_added_tokens_decoder()
+        return cls(encode, backend.decode, start, frozenset(i for i in added if added[i].special))
 
     @classmethod
     def from_transformers(cls, source: Any) -> "Tokenizer":
@@ -50,7 +53,8 @@ class Tokenizer:
         def decode(tokens: Sequence[int]) -> str:
             return str(source.decode(list(tokens), clean_up_tokenization_spaces=False))
 
-        return cls(encode, decode, _start_tokens(source("a")["input_ids"], encode(["a"])[0]))
+        start = _start_tokens(source("a")["input_ids"], encode(["a"])[0])
+        return cls(encode, decode, start, frozenset(source.all_special_ids))
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         """Tokens without the start token."""
