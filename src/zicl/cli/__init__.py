@@ -25,9 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ZiclError, OSError) as error:
-        print(f"zicl: {error}", file=sys.stderr)
+        _report(str(error), error)
         return 2
-    except KeyboardInterrupt:
-        print("zicl: stopped; no file was changed.", file=sys.stderr)
+    except KeyboardInterrupt as stop:
+        _report("stopped.", stop)
         return 130
     return 0
+
+
+def _report(message: str, error: BaseException) -> None:
+    print(f"zicl: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)

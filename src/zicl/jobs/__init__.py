@@ -1,1 +1,1 @@
-"""Label a table as a stream, so that memory does not grow with the file."""
+"""Label a table as a stream, in flat memory, so that an interrupted job can carry on."""

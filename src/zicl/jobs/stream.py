@@ -9,12 +9,36 @@ from zicl.results import Result
 from zicl.tables.cells import Row
 
 if TYPE_CHECKING:
-    from zicl.labeller import Labeller
+    from zicl.labeller import Judge, Labeller
+
+# A batch of long documents ends early, so that it does not fill memory.
+BATCH_CHARACTERS, ROWS_AT_ONCE = 16_000_000, 16
+
+
+def batches(
+    rows: Iterable[Row], fields: Fields, size: int
+) -> Iterator[tuple[list[Row], list[object]]]:
+    """Up to `size` rows, and what `Labeller.label` takes for each."""
+    stream = iter(rows)
+    while True:
+        batch: list[Row] = []
+        values: list[object] = []
+        room = BATCH_CHARACTERS
+        while room > 0 and (more := list(islice(stream, min(ROWS_AT_ONCE, size - len(batch))))):
+            batch += more
+            values += map(fields.read, more)
+            room -= sum(map(len, map(str, values[-len(more) :])))
+        if not batch:
+            return
+        yield batch, values
 
 
 def label_rows(
-    rows: Iterable[Row], fields: Fields, labeller: "Labeller", min_confidence: float
+    rows: Iterable[Row],
+    fields: Fields,
+    labeller: "Labeller",
+    min_confidence: float,
+    judge: "Judge | None" = None,
 ) -> Iterator[tuple[Row, Result]]:
-    stream = iter(rows)
-    while batch := list(islice(stream, labeller.batch_size)):
-        yield from zip(batch, labeller.label(map(fields.read, batch), min_confidence), strict=True)
+    for batch, values in batches(rows, fields, labeller.batch_size):
+        yield from zip(batch, labeller.label(values, min_confidence, judge), strict=True)

@@ -51,9 +51,13 @@ class _Result(NamedTuple):
     at_forks: Tensor  # a row for each tree: its state, or its likeliest tokens
 
 
+class PassError(ZiclError):
+    """The model ran and gave no usable result, which a single text can cause."""
+
+
 def require_finite(values: Array) -> Array:
     if not np.isfinite(values).all():
-        raise ZiclError("The model gave a score that is NaN or infinite; try --dtype float32.")
+        raise PassError("The model gave a score that is NaN or infinite; try --dtype float32.")
     return values
 
 
@@ -143,7 +147,7 @@ class PackedScorer:
                 if not is_out_of_memory(error):
                     raise
                 if len(members) == 1:
-                    raise ZiclError(
+                    raise PassError(
                         "One text alone does not fit in memory; try a smaller model, "
                         "a smaller -k or another --device."
                     ) from error

@@ -3,12 +3,9 @@
 import sys
 import time
 from argparse import Namespace
-from collections import Counter
 
-from zicl.cli import display
 from zicl.cli.job import Job, fields_from, open_input
-from zicl.jobs.output import added_cells, open_results
-from zicl.jobs.stream import label_rows
+from zicl.cli.job_display import print_estimate, print_outcome, show_progress
 
 
 def run(options: Namespace) -> None:
@@ -16,20 +13,28 @@ def run(options: Namespace) -> None:
     with open_input(options.input, options) as table:
         fields = fields_from(options).within(table)
         job = Job(options, fields)
-        # Counting reads the whole file, so a fault in its last line shows before any work.
-        total = sum(1 for _ in table.rows())
-        counts: Counter[str | None] = Counter(dict.fromkeys(job.task.names, 0))
-        with open_results(options.output, table, job.task, options.scores) as writer:
-            labeller = job.labeller(fields.read_all(table))
-            labelled = label_rows(table.rows(), fields, labeller, job.min_confidence)
-            # A bar would be drawn over a table on the same terminal.
-            bar = options.output is not None or not sys.stdout.isatty()
-            for row, result in display.tracked(labelled, total, bar):
-                writer.write(row, added_cells(result, options.scores))
-                counts.update(result.labels or (None,))
-        renamed = [
-            f"The input has a column {asked!r}, so the new one is {used!r}."
-            for asked, used in writer.added_names.items()
-            if asked != used
-        ]
-        display.print_summary(counts, time.perf_counter() - started, [*table.notes, *renamed])
+        # These load torch, which a mistake in the options should not wait for.
+        from zicl.jobs.destination import Destination
+        from zicl.jobs.estimate import estimate
+        from zicl.jobs.plan import Plan, Recipe
+        from zicl.jobs.run import run_job
+
+        parts = (job.task, job.settings, fields, job.examples, job.min_confidence)
+        opened_with = {"sheet": options.sheet, "encoding": options.encoding}
+        plan = Plan(table, Recipe(*parts, job._loaded, options.load), options.limit, opened_with)
+        output = None if str(options.output) == "-" else options.output
+        destination = Destination(
+            output,
+            scores=options.scores,
+            exact_cells=options.exact_cells,
+            summary=options.summary,
+            summary_by=options.summary_by,
+            save=options.save,
+            spared=[path for path in (options.task, options.examples) if path],
+        )
+        with show_progress(output is None and sys.stdout.isatty()) as show:
+            outcome = run_job(plan, destination, show)
+        seconds = time.perf_counter() - started
+        print_outcome(outcome, seconds)
+        if outcome.tally.rows == options.limit:
+            print_estimate(estimate(plan, outcome.labeller, seconds), fitted=not options.load)

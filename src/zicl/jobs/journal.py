@@ -1,0 +1,163 @@
+"""The results of a job's model calls, kept on disk so that running it again plays them back.
+
+It holds numbers and hashes, and no row's text.
+"""
+
+import errno
+import glob
+import hashlib
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+
+from zicl.items import Unusable
+from zicl.models.steps import Arrays
+from zicl.results import Verdict
+
+SAVE_SECONDS = 2.0
+KEY_DIGITS = 16
+
+Verdicts = Sequence[Verdict | Unusable]
+
+
+def journal_path(output: Path, job_key: str) -> Path:
+    """Each job has its own, so that a mistyped option does not cost another job's work."""
+    return output.with_name(f".{output.name}.{job_key[:KEY_DIGITS]}.partial")
+
+
+def remove_journals(output: Path, job_key: str | None) -> None:
+    """That of one job, or those of all that were started on this output."""
+    key = job_key[:KEY_DIGITS] if job_key else "[0-9a-f]" * KEY_DIGITS
+    # SQLite leaves a second file beside a database when it is killed while writing.
+    for path in output.parent.glob(f".{glob.escape(output.name)}.{key}.partial*"):
+        with suppress(OSError):  # on Windows, the next run may have opened it already
+            path.unlink()
+
+
+class Journal:
+    """Implements `Store`. With no path, it keeps nothing. Threads may share it."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.resumed = bool(path and path.exists())
+        self._database: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+        # Changes wait here for a moment, so most steps of a quick batch never reach the disk.
+        self._unsaved: dict[bytes, Arrays | None] = {}
+        self._saved_at = time.monotonic()
+        self._steps: list[bytes] = []
+
+    def recall(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
+        if not self.path:
+            return compute()
+        digest = _digest(key)
+        self._steps.append(digest)
+        if (arrays := self._get(digest)) is None:
+            self._change({digest: (arrays := compute())})
+        return arrays
+
+    def verdicts(self, key: object, judge: Callable[[], Verdicts]) -> Verdicts:
+        """A batch's verdicts. Once kept, they replace the far larger steps that led to them."""
+        if not self.path:
+            return judge()
+        digest = _digest(key)
+        if (arrays := self._get(digest)) is not None:
+            return _unpack(arrays)
+        self._steps.clear()
+        verdicts = judge()
+        sound = [each for each in verdicts if isinstance(each, Verdict)]
+        # A row that failed is tried again by the next run, which may have its cause mended.
+        if sound and len(sound) == len(verdicts):
+            self._change({**dict.fromkeys(self._steps), digest: _pack(sound)})
+        return verdicts
+
+    def has(self, key: object) -> bool:
+        return self._get(_digest(key)) is not None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with self._lock:
+            if error:
+                with suppress(OSError):  # what stopped the job is the error to report
+                    self._save()
+                if self._database:
+                    error.add_note("The work so far is saved; the same command will carry on.")
+            if self._database:
+                self._database.close()
+            self._database, self.path = None, None  # a straggling thread must not open it again
+
+    def _get(self, digest: bytes) -> Arrays | None:
+        with self._lock:
+            if digest in self._unsaved or not (self.resumed and self.path):
+                return self._unsaved.get(digest)
+            with self._transaction(self.path) as database:
+                row = database.execute("SELECT value FROM work WHERE key = ?", [digest]).fetchone()
+        named = safetensors.numpy.load(row[0]) if row else None
+        return None if named is None else [named[str(i)] for i in range(len(named))]
+
+    def _change(self, changes: dict[bytes, Arrays | None]) -> None:
+        with self._lock:
+            self._unsaved |= changes
+            if time.monotonic() - self._saved_at >= SAVE_SECONDS:
+                self._save()
+
+    def _save(self) -> None:
+        if not (self.path and self._unsaved):
+            return
+        with self._transaction(self.path) as database:
+            for digest, arrays in self._unsaved.items():
+                if arrays is None:
+                    database.execute("DELETE FROM work WHERE key = ?", [digest])
+                else:
+                    named = {str(i): np.asarray(x, order="C") for i, x in enumerate(arrays)}
+                    row = (digest, safetensors.numpy.save(named))
+                    database.execute("REPLACE INTO work VALUES (?, ?)", row)
+        self._unsaved.clear()
+        self._saved_at = time.monotonic()
+
+    @contextmanager
+    def _transaction(self, path: Path) -> Iterator[sqlite3.Connection]:
+        try:
+            if not self._database:
+                path.touch(0o600)
+                self._database = sqlite3.connect(path, check_same_thread=False)
+                self._database.execute("CREATE TABLE IF NOT EXISTS work (key PRIMARY KEY, value)")
+            with self._database:
+                yield self._database
+        except sqlite3.OperationalError as error:
+            full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
+            raise OSError(errno.ENOSPC if full else errno.EIO, str(error), str(path)) from error
+        except sqlite3.DatabaseError as error:
+            raise OSError(f"The saved work in {path} is damaged; delete that file.") from error
+
+
+def _digest(key: object) -> bytes:
+    return hashlib.sha256(json.dumps(key).encode()).digest()
+
+
+def _pack(verdicts: Sequence[Verdict]) -> Arrays:
+    # Floats as JSON would cost a fifth of the time of quality fast.
+    probabilities, trusts, *others = zip(*verdicts, strict=True)
+    return (
+        np.fromiter(chain.from_iterable(probabilities), float),
+        np.fromiter(map(len, probabilities), np.int32),
+        np.array(trusts, float),
+        np.frombuffer(json.dumps(others).encode(), np.uint8),
+    )
+
+
+def _unpack(arrays: Arrays) -> list[Verdict]:
+    values, lengths, trusts, others = arrays
+    probabilities = map(list, map(islice, repeat(iter(values.tolist())), lengths.tolist()))
+    return list(map(Verdict, probabilities, trusts.tolist(), *json.loads(others.tobytes())))
