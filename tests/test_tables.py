@@ -1,16 +1,21 @@
 """Reading files as people save them, and writing them back unchanged."""
 
 import csv
+import gzip
+import hashlib
 import io
+import json
 import sys
 import tracemalloc
 from pathlib import Path
 from typing import Any
 
 import pytest
+import xlsxwriter
 
 from zicl.errors import ZiclError
-from zicl.tables import open_table, open_writer, row_text
+from zicl.tables import json_rows, limits, open_table, open_writer, row_text
+from zicl.tables.replies import without_quoted
 from zicl.tables.text_file import BLOCK_BYTES
 
 CLEAN = 'id,text\n007,"Café, très bon"\nNA,Slow; never again\n'
@@ -23,8 +28,8 @@ def save(folder: Path, content: str, name: str = "in.csv", encoding: str = "utf-
     return path
 
 
-def rows_of(path: Path) -> list[dict[str, Any]]:
-    with open_table(path) as table:
+def rows_of(path: Path, **options: Any) -> list[dict[str, Any]]:
+    with open_table(path, **options) as table:
         return list(table.rows())
 
 
@@ -52,9 +57,18 @@ def test_short_utf8_is_not_garbled(tmp_path: Path, text: str) -> None:
     assert rows_of(save(tmp_path, text, "in.txt")) == [{"text": text}]
 
 
-def test_another_legacy_encoding_is_refused(tmp_path: Path) -> None:
-    with pytest.raises(ZiclError, match="save it again as UTF-8"):
-        open_table(save(tmp_path, "доставка была быстрой", encoding="cp1251"))
+def test_another_legacy_encoding_must_be_named(tmp_path: Path) -> None:
+    path = save(tmp_path, "доставка была быстрой", "in.txt", "cp1251")
+    with pytest.raises(ZiclError, match="--encoding"):
+        open_table(path)
+    assert rows_of(path, encoding="cp1251") == [{"text": "доставка была быстрой"}]
+    with pytest.raises(ZiclError, match="not a text encoding"):
+        rows_of(path, encoding="russian")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_named_encoding_drops_the_byte_order_mark(tmp_path: Path, encoding: str) -> None:
+    assert rows_of(save(tmp_path, "\ufeff" + CLEAN, encoding=encoding), encoding=encoding) == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
@@ -100,11 +114,14 @@ def test_notes_say_what_was_left_out(tmp_path: Path) -> None:
     table = open_table(save(tmp_path, f"Tickets\n\n{CLEAN},\n"))
     assert list(table.rows()) == list(table.rows()) == ROWS
     assert table.notes == [
-        "The header is on line 3; the lines above it were left out.",
+        "Rows above the header were left out: 1.",
         "Rows with no cell filled in were left out: 1.",
     ]
     assert open_table(save(tmp_path, CLEAN)).notes == []
-    assert "read as the header" in open_table(save(tmp_path, "1,Too slow\n2,Fine\n")).notes[0]
+    assert (
+        "'1', 'Too slow' as the header"
+        in open_table(save(tmp_path, "1,Too slow\n2,Fine\n")).notes[0]
+    )
 
 
 @pytest.mark.parametrize("header", ["text", "Remarks", "What did you think?"])
@@ -140,8 +157,8 @@ def test_short_rows_blank_texts_and_big_cells(tmp_path: Path) -> None:
 def test_blank_and_repeated_names_survive(tmp_path: Path) -> None:
     source = save(tmp_path, ",text,text,text_2\n0,a,b,c\n")
     assert rows_of(source) == [{"column_1": "0", "text": "a", "text_3": "b", "text_2": "c"}]
-    copy_with_prediction(source, source)
-    assert cells_of(source) == [
+    copy_with_prediction(source, tmp_path / "out.csv")
+    assert cells_of(tmp_path / "out.csv") == [
         ["", "text", "text", "text_2", "prediction"],
         ["0", "a", "b", "c", "bug"],
     ]
@@ -155,9 +172,17 @@ def test_blank_and_repeated_names_survive(tmp_path: Path) -> None:
         ("in.csv", 'id,text\n1,"a\nb"\n2,good, cheap\n', "Line 4 .* 3 cells but the header has 2"),
         ("in.csv", "i\0d\0,\0t\0\n\0", "UTF-8"),
         ("in.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
-        ("in.jsonl", '[{"text": "a"}]', "starts a JSON array"),
+        ("in.json", '[{"text": "a"},\n{"text": "b"}', "Line 2 .* not valid JSON"),
+        ("in.json", '[{"text": "a"}]\n[{"text": "b"}]', "Line 2 .* after the end"),
+        ("in.json", '{"id": "a", "data": [{"text": "a"}]}', "rows inside it"),
+        ("in.json", '{"text": {"0": "a", "1": "b"}}', "rows inside it"),
+        ("in.json", "[]", "is empty"),
         ("in.jsonl", "5", "not a JSON object"),
-        ("in.xlsx", "", "one of .csv"),
+        ("in.pdf", "", "one of .csv"),
+        ("in.xlsx", CLEAN, "as an Excel workbook"),
+        ("in.parquet", CLEAN, "as Parquet"),
+        ("in.csv.gz", CLEAN, "not a whole gzip file"),
+        ("in.txt", "h\0i\0", "--encoding"),
     ],
 )
 def test_broken_files_are_explained(tmp_path: Path, name: str, content: str, message: str) -> None:
@@ -174,18 +199,30 @@ def test_standard_input_can_be_read_twice(monkeypatch: pytest.MonkeyPatch) -> No
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("a, b\r\n\ncafé".encode())))
     expected = [{"text": "a, b"}, {"text": ""}, {"text": "café"}]
     with open_table(Path("-")) as table:
-        assert list(table.rows()) == list(table.rows()) == expected
+        assert list(zip(table.rows(), table.rows(), strict=True)) == [
+            (row, row) for row in expected
+        ]
+        assert table.fingerprint() == hashlib.sha256("a, b\r\n\ncafé".encode()).hexdigest()
 
 
-def test_memory_does_not_grow_with_the_file(tmp_path: Path) -> None:
-    source = save(tmp_path, "id,text\n" + f"1,{'word ' * 400}\n" * 2500)
+@pytest.mark.parametrize("format", ["csv", "jsonl", "xlsx", "parquet"])
+def test_standard_input_in_a_named_format(tmp_path, monkeypatch, format):
+    copy_with_prediction(save(tmp_path, CLEAN), saved := tmp_path / f"out.{format}")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved.read_bytes())))
+    assert rows_of(Path("-"), format=format) == [{**row, "prediction": "bug"} for row in ROWS]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl.gz"])
+def test_memory_does_not_grow_with_the_file(tmp_path: Path, suffix: str) -> None:
+    plain = save(tmp_path, "id,text\n" + f"1,{'word ' * 400}\n" * 6000)
+    copy_with_prediction(plain, source := tmp_path / f"saved{suffix}")
     tracemalloc.start()
     try:
-        copy_with_prediction(source, tmp_path / "out.csv")
+        copy_with_prediction(source, tmp_path / f"out{suffix}")
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < source.stat().st_size / 2
+    assert peak < plain.stat().st_size / 3
 
 
 @pytest.mark.parametrize(
@@ -220,7 +257,7 @@ def test_row_text() -> None:
 
 def test_json_values_and_key_order_are_kept(tmp_path: Path) -> None:
     lines = [
-        '{"z": 123456789012345678901234567890, "text": "é\u2028\\ud83d"',
+        '{"z": 123456789012345678901234567890, "text": "é\\u2028\\ud83d"',
         '{"text": null, "more": {"price": [1.10, 0.1234567890123456789012, 0.5]}, "z": true',
     ]
     source = save(tmp_path, "".join(line + "}\n" for line in lines), "in.ndjson")
@@ -228,3 +265,145 @@ def test_json_values_and_key_order_are_kept(tmp_path: Path) -> None:
     copy_with_prediction(source, tmp_path / "out.jsonl")
     expected = "".join(line + ', "prediction": "bug"}\n' for line in lines)
     assert (tmp_path / "out.jsonl").read_bytes() == expected.encode()
+
+
+def workbook(folder, **sheets):
+    with xlsxwriter.Workbook(path := folder / "in.xlsx") as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return path
+
+
+@pytest.mark.parametrize("kind", [",", ";", "\t", "xlsx"])
+@pytest.mark.parametrize(
+    ("above", "header", "below", "requested"),
+    [
+        ([["Report"], []], ["who", "said"], [["Ann", "Fine, thanks"], ["Bo", "Slow; rude"]], []),
+        ([["Feedback"]], ["id", "said"], [["a", "Good"], ["b", "Bad"]], []),
+        ([["Feedback"]], ["id", "feedback"], [["a", "Good"], ["b", "Bad"]], ["Feedback"]),
+        ([["Exported", "today"], ["By", "Ann"]], ["id", "said"], [["a", "Good"]], [" SAID"]),
+        ([["Exported", "2026-01-02"]], ["id", "Review"], [["a", "Good"], ["b", "Bad"]], []),
+        ([["Who", "", "What"]], ["id", "name", "said"], [["a", "Ann", "Good"]], []),
+        ([["Survey"], []], ["text"], [["Good"], ["Bad"]], []),
+        ([["Survey"]], ["id", "text", "2025"], [["a", "Good", "x"]], []),
+        ([], ["id", "Pros; cons", "Why, if so?"], [["a", "Light", "No"], ["b", "Dear", "So"]], []),
+        ([], ["What went\nwrong?", "id"], [["All\nof\nit", "a"], ["Nothing", "b"]], []),
+        ([], ["id", "type", "said"], [["a", "text", "Hello"], ["b", "text", "Bye"]], []),
+        ([], ["id", "type", "message"], [["1", "text", "Hello"], ["2", "image", "Bye"]], []),
+        ([], ["Topic"], [["Price"], ["Content"], ["Speed"]], []),
+    ],
+)
+def test_the_header_rule(tmp_path, kind, above, header, below, requested):
+    records = [*above, header, *below]
+    if kind == "xlsx":
+        path = workbook(tmp_path, data=records)
+    else:
+        csv.writer(content := io.StringIO(), delimiter=kind).writerows(records)
+        path = save(tmp_path, content.getvalue())
+    table = open_table(path, text_columns=requested)
+    assert list(table.rows()) == [dict(zip(header, row, strict=True)) for row in below]
+    assert any("above the header" in note for note in table.notes) == bool(above)
+
+
+def test_an_unnamed_index_column_does_not_hide_the_header(tmp_path):
+    assert open_table(save(tmp_path, ",said\n0,Good\n1,Bad\n")).header == ["", "said"]
+
+
+def test_choice_of_sheet(tmp_path):
+    path = workbook(
+        tmp_path,
+        Notes=[["Exported today"], ["By Ann"]],
+        Empty=[],
+        May=[[], [None, "id", "text"], [None, 7, "Good"], [], [None, "007", None]],
+        June=[["text"], ["Bad"]],
+    )
+    table = open_table(path)
+    assert list(table.rows()) == [{"id": 7, "text": "Good"}, {"id": "007", "text": None}]
+    assert "Read the sheet 'May'" in table.notes[0]
+    assert rows_of(path, sheet=" june") == rows_of(path, sheet="4") == [{"text": "Bad"}]
+    with pytest.raises(ZiclError, match="no sheet 'July'.*'May', 'June'"):
+        open_table(path, sheet="July")
+    with pytest.raises(ZiclError, match="is empty"):
+        open_table(path, sheet="Empty")
+
+
+@pytest.mark.parametrize("block", [1, 7, 1000])
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(ROWS),
+        json.dumps(ROWS, indent=2),
+        "\r".join(map(json.dumps, ROWS)),
+        "".join(f"\ufeff{json.dumps(row, indent=2)}\n\n" for row in ROWS),
+    ],
+)
+def test_json_in_any_layout(tmp_path, monkeypatch, content, block):
+    monkeypatch.setattr(json_rows, "BLOCK_CHARACTERS", block)
+    assert rows_of(save(tmp_path, content, "in.json")) == ROWS
+
+
+def test_a_folder_has_a_row_for_each_document(tmp_path):
+    (tmp_path / "may").mkdir()
+    save(tmp_path / "may", "Café\n\nclosed", "b.TXT", "utf-16")
+    save(tmp_path, "# Title", "a.md")
+    save(tmp_path, "\0\0", "broken.txt")
+    save(tmp_path, "hidden", ".c.txt")
+    save(tmp_path, "%PDF", "d.pdf")
+    table = open_table(tmp_path)
+    assert list(table.rows()) == [
+        {"file": "a.md", "text": "# Title"},
+        {"file": "broken.txt", "text": ""},
+        {"file": "may/b.TXT", "text": "Café\n\nclosed"},
+    ]
+    assert "'d.pdf'" in table.notes[0]
+    assert "broken.txt" in table.notes[1]
+    before = table.fingerprint()
+    copy_with_prediction(tmp_path, tmp_path / "out.csv")
+    assert table.fingerprint() == before
+    (tmp_path / "a.md").rename(tmp_path / "aa.md")
+    assert table.fingerprint() != before
+    with pytest.raises(ZiclError, match="would change the input"):
+        copy_with_prediction(tmp_path, tmp_path / "out.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "piece", "count", "message"),
+    [
+        ("in.txt", "", "a", limits.MAX_CHARACTERS + 1, "20,000,000 characters"),
+        ("in.csv", 'id,text\n1,"', "a" * 9999 + "\n", 2001, "20,000,000 characters"),
+        ("in.jsonl", '{"text": "', "a", limits.MAX_CHARACTERS, "20,000,000 characters"),
+        ("in.csv", "text", ",a", limits.MAX_COLUMNS, "16,384 columns"),
+        ("in.jsonl", "", '{"a":', 100_000, "100 levels"),
+        ("in.jsonl", '{"text": "a", "b": ' + "[" * 101 + "]" * 101, "}", 1, "100 levels"),
+    ],
+    ids=["line", "cell", "json row", "columns", "very deep", "deep"],
+)
+def test_limits(tmp_path, name, start, piece, count, message):
+    with pytest.raises(ZiclError, match=message):
+        rows_of(save(tmp_path, start + piece * count, name))
+
+
+def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
+    (packed := tmp_path / "in.txt.gz").write_bytes(gzip.compress(b"a\n" * 500_000))
+    book = workbook(tmp_path, data=[["text"], ["Good"]])
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 0)
+    monkeypatch.setattr(limits, "MAX_EXPANSION", 1)
+    for path in (packed, book):
+        with pytest.raises(ZiclError, match="unpacks to over"):
+            open_table(path)
+
+
+@pytest.mark.parametrize(
+    ("mail", "own"),
+    [
+        ("It works.\r\n\r\nOn 3 May, Ann <a@example.com> wrote:\r\n> Is it broken?", "It works."),
+        ("Thanks\n\n-----Original Message-----\nFrom: Ann\nTo: Bo\n\nA refund", "Thanks"),
+        ("Am 3. Mai schrieb Ann:\n> Kaputt?\n\nNein.", "Nein."),
+        ("On 3 May, Ann wrote:\n> Only a quote", "On 3 May, Ann wrote:\n> Only a quote"),
+        ("Price > value\nOn Monday it broke", "Price > value\nOn Monday it broke"),
+    ],
+)
+def test_quoted_replies_are_left_out(mail, own):
+    assert without_quoted(mail) == own

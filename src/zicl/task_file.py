@@ -8,7 +8,7 @@ from typing import Any
 
 from zicl.errors import ZiclError
 from zicl.tables import Table, open_table, row_text
-from zicl.tables.table import READERS
+from zicl.tables.table import READERS, format_of
 from zicl.tables.text_file import TextFile
 from zicl.task import Label, Task
 
@@ -16,18 +16,20 @@ from zicl.task import Label, Task
 HEADINGS = {
     "name": ("label", "name", "category", "code"),
     "definition": ("definition", "description"),
+    "example": ("example",),
     "synonym": ("synonym",),
     "parent": ("parent",),
     "catch_all": ("catch_all", "catchall"),
 }
-LABEL_KEYS = ("definition", "description", "synonym", "parent", "catch_all")
+HEADER_NAMES = (*HEADINGS["name"], *HEADINGS["definition"], "labels", "definitions")
+LABEL_KEYS = ("definition", "description", "example", "synonym", "parent", "catch_all")
 YES = frozenset({"yes", "y", "true", "1", "x"})
 NO = frozenset({"no", "n", "false", "0", ""})
 
 
 def read_task(path: Path) -> Task:
-    """Read labels, with their definitions, synonyms and parents, and a TOML file's question."""
-    suffix = path.suffix.lower()
+    """Read labels, with their definitions and other fields, and a TOML file's question."""
+    suffix = format_of(path)
     if suffix == ".toml":
         return _read_toml(path)
     if suffix not in READERS:
@@ -35,7 +37,7 @@ def read_task(path: Path) -> Task:
             f"Cannot tell the format of the task file {path}; "
             f"save it as one of .toml, {', '.join(READERS)}."
         )
-    with open_table(path) as table:
+    with open_table(path, text_columns=HEADER_NAMES) as table:
         if suffix == ".txt":
             return Task.build([row["text"] for row in table.rows() if row["text"].strip()])
         return Task.build(_codebook_labels(table))
@@ -80,7 +82,8 @@ def _named_label(name: str, entry: Any, path: Path) -> Label:
     if not isinstance(catch_all, bool):
         raise ZiclError(f"catch_all is {catch_all!r} for {place}; write true or false, unquoted.")
     definition = entry.get("definition", entry.get("description"))
-    return Label(name, definition, entry.get("synonym"), entry.get("parent"), catch_all)
+    synonym, parent, example = map(entry.get, ("synonym", "parent", "example"))
+    return Label(name, definition, synonym, parent, catch_all, example)
 
 
 def _check_keys(table: Mapping[str, Any], allowed: Collection[str], place: str) -> None:

@@ -1,15 +1,18 @@
 """Turn cells into text and JSON without changing what they hold."""
 
 import json
+import math
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
 Row = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def row_text(row: Mapping[str, Any], columns: Sequence[str]) -> str:
@@ -21,10 +24,28 @@ def row_text(row: Mapping[str, Any], columns: Sequence[str]) -> str:
 
 
 def cell_text(value: object) -> str:
-    """Return a cell as text: null is blank, and other values are written as in JSON."""
-    if isinstance(value, str):
-        return value
-    return "" if value is None else to_json(value)
+    """Return a cell as text: null and NaN are blank, and times are in ISO 8601."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case float():
+            return "" if math.isnan(value) else str(value)
+        case bool() | list() | tuple() | dict():
+            return to_json(value)
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return _hours_minutes_seconds(value)
+        case bytes():
+            return b64encode(value).decode()
+    return str(value)
+
+
+def encodable(text: str) -> str:
+    """Write half an emoji, which JSON can hold and UTF-8 cannot, as the escape it came as."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
 def exact_number(digits: str) -> float | Decimal:
@@ -33,16 +54,26 @@ def exact_number(digits: str) -> float | Decimal:
     return number if repr(number) == digits else Decimal(digits)
 
 
+def fits_float(number: int | Decimal) -> bool:
+    """Whether the number comes back from a float with its value."""
+    return Decimal(repr(float(Decimal(number)))) == number
+
+
 def to_json(value: object) -> str:
-    """Return one line of JSON, with every digit of the numbers from `exact_number`."""
+    """Return one line of JSON, with every digit of each number; a date or the like is a string."""
     try:
         return _encode(value)
-    except TypeError:
+    except (TypeError, ValueError):
         if isinstance(value, Decimal):
             return str(value)
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return "[" + ", ".join(map(to_json, value)) + "]"
         if isinstance(value, dict):
-            pairs = (f"{_encode(key)}: {to_json(item)}" for key, item in value.items())
+            pairs = (f"{_encode(cell_text(key))}: {to_json(item)}" for key, item in value.items())
             return "{" + ", ".join(pairs) + "}"
-        raise
+        return _encode(cell_text(value) or None)
+
+
+def _hours_minutes_seconds(span: timedelta) -> str:
+    hours, rest = divmod(abs(span), timedelta(hours=1))
+    return f"{'-' if span < timedelta() else ''}{hours}{str(rest).removeprefix('0')}"

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
@@ -13,6 +14,7 @@ TEXT_NAMES = frozenset(
     | {"answers", "comments", "messages", "responses", "reviews"}
 )
 FREE_TEXT_WORDS = 3
+MAX_LISTED = 40
 # Thai, Japanese and Chinese put no spaces between words; a word is about two characters.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _LETTERS = re.compile(r"[^\W\d_]")
@@ -28,15 +30,22 @@ def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]
     names = list(names)
     used = {name_key(name) for name in taken}
     wanted = {name_key(name) for name in names}
+    repeats: Counter[str] = Counter()
     distinct = []
     for name in names:
-        choice, number = name, 1
-        while name_key(choice) in used or (number > 1 and name_key(choice) in wanted):
-            number += 1
-            choice = f"{name}_{number}"
+        choice, key = name, name_key(name)
+        while name_key(choice) in used or (choice != name and name_key(choice) in wanted):
+            repeats[key] += 1
+            choice = f"{name}_{repeats[key] + 1}"
         used.add(name_key(choice))
         distinct.append(choice)
     return distinct
+
+
+def listed(names: Sequence[str], most: int = MAX_LISTED) -> str:
+    """Names for a message."""
+    shown = ", ".join(repr(name[:80]) for name in names[:most])
+    return shown + (", ..." if len(names) > most else "")
 
 
 def free_text_columns(columns: Sequence[str], sample: Sequence[Row]) -> list[str]:

@@ -1,109 +1,92 @@
 """Read CSV and TSV files."""
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from zicl.errors import ZiclError
 from zicl.tables.cells import Row
-from zicl.tables.columns import distinct_names
-from zicl.tables.layout import ONE_COLUMN, Record, find_layout, looks_like_header
+from zicl.tables.limits import MAX_CHARACTERS, MAX_COLUMNS, check_width
+from zicl.tables.sheet import SAMPLE_ROWS, Record, Sheet, find_header, is_blank
+from zicl.tables.source import Request
 from zicl.tables.text_file import TextFile
 
-SAMPLE_LINES = 200
-MAX_CELL_CHARACTERS = 2**31 - 1  # the most that the csv module accepts on Windows
+DELIMITERS = "\t;,|"
+# The csv module needs some delimiter; a one-column file gets a character that texts do not hold.
+ONE_COLUMN = "\uffff"
+SAMPLE_LINES = 1000
+SNIFFED_CHARACTERS = 1000
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t|]*\s*', re.IGNORECASE)
 
 
 class QuotingError(ZiclError):
     """A quotation mark that would merge rows or change a cell."""
 
 
+class Opening(NamedTuple):
+    """One of the file's first records, split by its own delimiter: a title may have another."""
+
+    lines_above: int
+    delimiter: str
+    spaced: bool
+    cells: Record
+
+
 class DelimitedReader:
     """Rows of a sheet, with every cell as the text it was saved as."""
 
-    def __init__(self, file: TextFile, usual_delimiter: str) -> None:
+    def __init__(self, request: Request) -> None:
         # The limit, 128 kB by default, can only be set for the whole process.
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-        layout = find_layout(list(islice(file.lines(), SAMPLE_LINES)), usual_delimiter)
-        if layout is None:
-            raise ZiclError(f"{file.name} is empty; it needs a header row and rows of text.")
-        if any("\0" in name for name in layout.header):
-            raise ZiclError(f"{file.name} is not plain UTF-8 text; save it again as CSV UTF-8.")
-        self._file = file
-        self._layout = layout
-        self._empty_rows = 0
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
+        self._file = TextFile(request.source, request.encoding)
+        openings = list(islice(_openings(self._file), SAMPLE_ROWS))
+        if not openings:
+            raise ZiclError(f"{self._file.name} is empty; it needs a header row and rows of text.")
+        titles, claim = find_header([each.cells for each in openings], request.text_columns)
+        self._start = openings[titles]
+        check_width(self._file.name, len(self._start.cells))
         self._quoted = True
         # Programs often write these two kinds with no quoting, so a text may begin with a quote.
-        if layout.delimiter in ("\t", ONE_COLUMN):
+        if self._start.delimiter in ("\t", ONE_COLUMN):
             self._quoted = self._quotes_are_sound()
-        self.header = next(self._records())[1]
-        self.columns = distinct_names(
-            name if name.strip() else f"column_{number}"
-            for number, name in enumerate(self.header, 1)
-        )
+        self._sheet = Sheet(next(self._records())[1], titles, claim)
+        self.header, self.columns = self._sheet.header, self._sheet.columns
 
     def rows(self) -> Iterator[Row]:
-        records = islice(self._records(), 1, None)
-        return self._single_cells(records) if len(self.columns) == 1 else self._full_rows(records)
+        width = len(self.columns)
+        return self._sheet.rows(
+            record if len(record) == width else self._to_header_width(record, line)
+            for line, record in islice(self._records(), 1, None)
+        )
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._layout.titles:
-            line = self._layout.header_line + 1
-            notes.append(f"The header is on line {line}; the lines above it were left out.")
-        elif not looks_like_header(self.header):
-            notes.append("The first row was read as the header; add one above it if it is data.")
-        if not self._quoted:
-            notes.append("The quotation marks do not pair up, so each line was read as one row.")
-        if self._empty_rows:
-            notes.append(f"Rows with no cell filled in were left out: {self._empty_rows:,}.")
-        return notes
-
-    def _full_rows(self, records: Iterator[tuple[int, Record]]) -> Iterator[Row]:
-        columns, width, empty_rows = self.columns, len(self.columns), 0
-        for line, record in records:
-            if not any(map(str.strip, record)):
-                empty_rows += 1
-                continue
-            if len(record) != width:
-                record = self._to_header_width(record, line)
-            yield dict(zip(columns, record, strict=True))
-        self._empty_rows = empty_rows
-
-    def _single_cells(self, records: Iterator[tuple[int, Record]]) -> Iterator[Row]:
-        # A blank line is how a one-column sheet saves a blank text, except at the file's end.
-        column, blank_lines = self.columns[0], 0
-        for _, record in records:
-            if not record:
-                blank_lines += 1
-                continue
-            for _ in range(blank_lines):
-                yield {column: ""}
-            blank_lines = 0
-            yield {column: ONE_COLUMN.join(record)}
-        self._empty_rows = blank_lines
+        unpaired = ["The quotation marks do not pair up, so each line was read as one row."]
+        return self._file.notes + self._sheet.notes() + ([] if self._quoted else unpaired)
 
     def _to_header_width(self, record: Record, line: int) -> Record:
         width = len(self.columns)
-        if any(map(str.strip, record[width:])):
+        if record and self._start.delimiter == ONE_COLUMN:
+            return [ONE_COLUMN.join(record)]
+        if not is_blank(record[width:]):
             raise ZiclError(
                 f"Line {line} of {self._file.name} has {len(record)} cells but the header has "
                 f"{width}; put double quotes around any text that contains "
-                f"{self._layout.delimiter!r}, or name the extra column."
+                f"{self._start.delimiter!r}, or name the extra column."
             )
         return record[:width] + [""] * (width - len(record))
 
     def _records(self) -> Iterator[tuple[int, Record]]:
         """Yield the header and each record after it, with the number of its first line."""
-        layout = self._layout
         reader = csv.reader(
-            islice(self._file.lines(), layout.header_line, None),
-            delimiter=layout.delimiter,
-            skipinitialspace=layout.space_after_delimiter,
+            islice(self._file.lines(), self._start.lines_above, None),
+            delimiter=self._start.delimiter,
+            skipinitialspace=self._start.spaced,
             quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
             strict=True,
         )
-        line = first_line = layout.header_line + 1
+        line = first_line = self._start.lines_above + 1
         try:
             for record in reader:
                 yield line, record
@@ -111,7 +94,8 @@ class DelimitedReader:
         except csv.Error as error:
             raise QuotingError(
                 f"Line {line} of {self._file.name} has a quotation mark that is not closed at the "
-                'end of its cell; close it, and write any quotation mark inside a cell as "".'
+                f"end of its cell, within {MAX_CHARACTERS:,} characters; close it, and write any "
+                'quotation mark inside a cell as "".'
             ) from error
 
     def _quotes_are_sound(self) -> bool:
@@ -122,8 +106,48 @@ class DelimitedReader:
 
     def _swallows_rows(self, record: Record) -> bool:
         """Spot a "cell" that runs from a stray quote to another one several whole rows on."""
-        delimiter, width = self._layout.delimiter, len(self._layout.header)
+        delimiter, width = self._start.delimiter, len(self._start.cells)
         text = delimiter.join(record)
         if width == 1 or "\n" not in text:
             return False
         return all(line.count(delimiter) == width - 1 for line in text.split("\n"))
+
+
+def _openings(file: TextFile) -> Iterator[Opening]:
+    lines = _first_lines(file)
+    delimiters = DELIMITERS
+    if hint := lines and _EXCEL_HINT.fullmatch(lines[0]):
+        lines[0], delimiters = "", hint[1]
+    sniffer = csv.Sniffer()
+    # Of several in one line, the delimiter is the one that the most lines have.
+    sniffer.preferred = sorted(delimiters, key=lambda each: -sum(each in line for line in lines))
+    for lines_above, record_lines in _by_record(lines):
+        try:
+            dialect = sniffer.sniff("".join(record_lines)[:SNIFFED_CHARACTERS], delimiters)
+            delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
+        except csv.Error:
+            delimiter, spaced = ONE_COLUMN, False
+        cells = next(csv.reader(record_lines, delimiter=delimiter), [])[: MAX_COLUMNS + 1]
+        if not is_blank(cells):
+            yield Opening(lines_above, delimiter, spaced, cells)
+
+
+def _first_lines(file: TextFile) -> list[str]:
+    lines, room = [], MAX_CHARACTERS
+    for line in islice(file.lines(), SAMPLE_LINES):
+        if (room := room - len(line)) < 0:
+            break
+        lines.append(line)
+    return lines
+
+
+def _by_record(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    """Group the lines that quotation marks join, each group with the count of lines above it."""
+    start, quotes, group = 0, 0, []
+    for line in lines:
+        group.append(line)
+        quotes += line.count('"')
+        if quotes % 2 == 0:
+            yield start, group
+            start, group = start + len(group), []
+    yield start, group

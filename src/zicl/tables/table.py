@@ -1,25 +1,21 @@
-"""An input file as rows that can be read any number of times."""
+"""An input as rows that can be read any number of times."""
 
-import hashlib
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol, Self
 
 from zicl.errors import ZiclError
 from zicl.tables.cells import Row
-from zicl.tables.columns import free_text_columns, name_key
+from zicl.tables.columns import free_text_columns, listed, name_key
 from zicl.tables.delimited import DelimitedReader
-from zicl.tables.lines import JsonLinesReader, PlainTextReader
-from zicl.tables.text_file import TextFile
+from zicl.tables.folder import FolderReader, sha256_of_folder, would_be_document
+from zicl.tables.json_rows import JsonReader
+from zicl.tables.source import PipeCopy, Request, Source, open_bytes, sha256_of
+from zicl.tables.text_file import PlainTextReader, is_gzipped
 
 SAMPLE_ROWS = 500
-MAX_LISTED_COLUMNS = 40
 
 
 class Reader(Protocol):
@@ -33,12 +29,31 @@ class Reader(Protocol):
     def notes(self) -> list[str]: ...
 
 
-READERS: dict[str, Callable[[TextFile], Reader]] = {
-    ".csv": partial(DelimitedReader, usual_delimiter=","),
-    ".tsv": partial(DelimitedReader, usual_delimiter="\t"),
-    ".jsonl": JsonLinesReader,
-    ".ndjson": JsonLinesReader,
+def _excel_reader(request: Request) -> Reader:
+    from zicl.tables.excel_reader import ExcelReader
+
+    return ExcelReader(request)
+
+
+def _parquet_reader(request: Request) -> Reader:
+    from zicl.tables.parquet_reader import ParquetReader
+
+    return ParquetReader(request)
+
+
+_TEXT_READERS: dict[str, Callable[[Request], Reader]] = {
+    ".csv": DelimitedReader,
+    ".tsv": DelimitedReader,
+    ".jsonl": JsonReader,
+    ".ndjson": JsonReader,
+    ".json": JsonReader,
     ".txt": PlainTextReader,
+}
+READERS = {
+    **_TEXT_READERS,
+    ".xlsx": _excel_reader,
+    ".xlsm": _excel_reader,
+    ".parquet": _parquet_reader,
 }
 
 
@@ -49,33 +64,42 @@ class Table:
     names as the file spells them.
     """
 
-    def __init__(self, file: TextFile, reader: Reader, cleanup: ExitStack | None = None) -> None:
-        self.name, self.path = file.name, file.path
+    def __init__(self, name: str, reader: Reader, source: Source | None = None) -> None:
+        self.name = name
+        self.reader = reader
         self.columns = reader.columns
         self.header = reader.header
-        self._reader = reader
-        self._cleanup = cleanup or ExitStack()
+        self.path = source if isinstance(source, Path) else None
+        self._source = source
 
     def rows(self) -> Iterator[Row]:
-        """Stream the rows from the start. A JSON Lines row has only the keys it was saved with."""
-        return self._reader.rows()
+        """Stream the rows from the start. A JSON row has only the keys it was saved with."""
+        return self.reader.rows()
 
     def fingerprint(self) -> str:
-        """The SHA-256 of the input's bytes, in hexadecimal."""
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        """The SHA-256 of the input's bytes, or of a folder's documents and their names."""
+        assert self._source is not None, "a table with no source defines its own fingerprint"
+        if self.path and self.path.is_dir():
+            return sha256_of_folder(self.path)
+        return sha256_of(self._source)
+
+    def includes(self, path: Path) -> bool:
+        """Whether writing to `path` would change this input."""
+        if self.path and self.path.is_dir():
+            return would_be_document(path, self.path)
+        return self.path is not None and path.exists() and path.samefile(self.path)
 
     @property
     def notes(self) -> list[str]:
         """What was assumed or left out, to tell the user; complete once all rows were read."""
-        return self._reader.notes()
+        return self.reader.notes()
 
     def column(self, name: str) -> str:
         """Return the column that `name` means, ignoring letter case and spacing."""
         column = self._find(name)
         if column is None:
             raise ZiclError(
-                f"{self.name} has no column {name!r}; choose from {_listed(self.columns)}."
+                f"{self.name} has no column {name!r}; choose from {listed(self.columns)}."
             )
         return column
 
@@ -94,13 +118,13 @@ class Table:
         if len(plausible) != 1:
             raise ZiclError(
                 f"Cannot tell which column of {self.name} holds the text; "
-                f"name one of {_listed(self.columns)} with --text-column."
+                f"name one of {listed(self.columns)} with --text-column."
             )
         return plausible
 
     def close(self) -> None:
-        """Delete the temporary copy of standard input, if there is one."""
-        self._cleanup.close()
+        if isinstance(self._source, PipeCopy):
+            self._source.close()
 
     def __enter__(self) -> Self:
         return self
@@ -120,33 +144,33 @@ def open_table(
     sheet: str | None = None,
     text_columns: Sequence[str] = (),
     encoding: str | None = None,
+    format: str | None = None,
 ) -> Table:
-    """Open a CSV, TSV, JSON Lines or text file, chosen by extension; "-" is standard input."""
-    if str(path) == "-":
-        return _open_standard_input()
-    reader = READERS.get(path.suffix.lower())
+    """Open a file, a folder of documents, or standard input ("-"), which is a text a line.
+
+    `text_columns` help to find a sheet's header, and `format` stands in for the extension.
+    """
+    if path.is_dir():
+        return Table(str(path), FolderReader(path, encoding), path)
+    piped = str(path) == "-"
+    suffix = f".{format.lower().lstrip('.')}" if format else ".txt" if piped else format_of(path)
+    reader = (_TEXT_READERS if is_gzipped(path) else READERS).get(suffix)
     if reader is None:
         raise ZiclError(
-            f"Cannot tell the format of {path} from its extension; "
-            f"give a file saved as one of {', '.join(READERS)}."
+            f"Cannot tell the format of {path}; give a folder, or a file saved as one of "
+            f"{', '.join(READERS)} (the text formats may add .gz), or name one with --format."
         )
-    file = TextFile(path)
-    return Table(file, reader(file))
+    if sheet is not None and reader is not _excel_reader:
+        raise ZiclError(f"{path} is not an Excel workbook; leave out --sheet.")
+    source: Source = path
+    if piped:
+        source = PipeCopy(sys.stdin.buffer, "standard input")
+    elif not path.is_file():  # a named pipe, such as a shell's <(...)
+        with open_bytes(path) as pipe:
+            source = PipeCopy(pipe, str(path))
+    return Table(str(source), reader(Request(source, sheet, tuple(text_columns), encoding)), source)
 
 
-def _open_standard_input() -> Table:
-    # A pipe can be read only once, so it is copied to disk.
-    with ExitStack() as cleanup:
-        folder = cleanup.enter_context(
-            TemporaryDirectory(prefix="zicl-", ignore_cleanup_errors=True)
-        )
-        copy = Path(folder) / "input.txt"
-        with copy.open("wb") as file:
-            shutil.copyfileobj(sys.stdin.buffer, file)
-        text_file = TextFile(copy, "standard input")
-        return Table(text_file, PlainTextReader(text_file), cleanup.pop_all())
-
-
-def _listed(columns: Sequence[str]) -> str:
-    more = ", ..." if len(columns) > MAX_LISTED_COLUMNS else ""
-    return ", ".join(map(repr, columns[:MAX_LISTED_COLUMNS])) + more
+def format_of(path: Path) -> str:
+    """The extension in lower case, not counting .gz."""
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()

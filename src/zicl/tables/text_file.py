@@ -1,67 +1,125 @@
-"""A file on disk, read as lines of text."""
+"""Bytes read as text."""
 
+import gzip
+import io
 import math
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import charset_normalizer
 
 from zicl.errors import ZiclError
+from zicl.tables.cells import Row
+from zicl.tables.limits import MAX_CHARACTERS, check_expansion, most_unpacked, too_long
+from zicl.tables.source import Request, Source, open_bytes, size_of
 
 BLOCK_BYTES = 1 << 16
+# The strictest first. Left to rank them, the library takes short UTF-8 such as "★ ½" for cp1252.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-MAX_LEGACY_CHAOS = 0.5  # nearly any bytes decode as Windows-1252; above this they are gibberish
+MAX_LEGACY_CHAOS = 0.5  # nearly any bytes decode as cp1252; above this they are gibberish
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
 
 
 class TextFile:
-    """A file in UTF-8, UTF-16 or Windows-1252. `name` is what messages call it."""
+    """A text file, gzipped if its name ends in .gz."""
 
-    def __init__(self, path: Path, name: str | None = None) -> None:
-        self.path = path
-        self.name = name or str(path)
-        if path.is_dir():
-            raise ZiclError(f"{self.name} is a folder; give the path of a file.")
+    def __init__(self, source: Source, encoding: str | None = None) -> None:
+        self.name = str(source)
+        self._source = source
+        self._gzipped = isinstance(source, Path) and is_gzipped(source)
+        if self._gzipped:
+            packed = size_of(source)
+            with self._bytes() as file:
+                check_expansion(self.name, packed, file.seek(most_unpacked(packed) + 1))
+        self._encoding = encoding or self._detect_encoding()
+        self.notes: list[str] = []
+        if self._encoding == "cp1252" and not encoding:
+            self.notes.append("Read as Windows-1252; if letters look wrong, give --encoding.")
+
+    @contextmanager
+    def open(self) -> Iterator[io.TextIOWrapper]:
+        """Yield the text after any byte-order mark, with the line ends it was saved with."""
+        with self._bytes() as file:
+            try:
+                text = io.TextIOWrapper(file, self._encoding, newline="")
+            except LookupError as error:
+                raise ZiclError(
+                    f"{self._encoding!r} is not a text encoding; give one such as utf-8 or cp1251."
+                ) from error
+            try:
+                start = text.read(2)
+                if "\0" in start:  # UTF-16 with no byte-order mark, or no text at all
+                    raise self._undecodable([self._encoding])
+                text.seek(0)
+                text.read(start.startswith("\ufeff"))
+                yield text
+            except UnicodeError as error:
+                raise self._undecodable([self._encoding]) from error
+
+    def lines(self) -> Iterator[str]:
+        with self.open() as text:
+            while line := text.readline(MAX_CHARACTERS + 1):
+                if len(line) > MAX_CHARACTERS:
+                    raise too_long(f"A line of {self.name}")
+                yield line
+
+    @contextmanager
+    def _bytes(self) -> Iterator[io.BufferedReader | gzip.GzipFile]:
         try:
-            sample = _first_non_ascii_block(path)
-        except OSError as error:
+            with open_bytes(self._source) as file:
+                yield gzip.GzipFile(fileobj=file) if self._gzipped else file
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ZiclError(
-                f"Cannot read {self.name} ({error.strerror}); check the path and its permissions."
+                f"{self.name} is not a whole gzip file ({error}); copy or compress it again."
             ) from error
-        # Left to rank by itself, the library reads short UTF-8 that is rich in symbols (€, ★, ½)
-        # as Windows-1252. So it keeps every encoding that decodes, and the strictest one wins.
+
+    def _detect_encoding(self) -> str:
         matches = charset_normalizer.from_bytes(
-            sample,
+            self._telling_block(),
             cp_isolation=ENCODINGS,
             threshold=math.inf,
             preemptive_behaviour=False,  # a row that mentions "charset=..." is only a row
         )
         match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
         if match is None or (match.encoding == "cp1252" and match.chaos > MAX_LEGACY_CHAOS):
-            raise self._undecodable()
-        self._encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+            raise self._undecodable(ENCODINGS)
+        return match.encoding
 
-    def lines(self) -> Iterator[str]:
-        """Yield each line with the line ending it was saved with."""
-        with self.path.open(encoding=self._encoding, newline="") as file:
-            try:
-                yield from file
-            except UnicodeError as error:
-                raise self._undecodable() from error
+    def _telling_block(self) -> bytes:
+        """The first block that is more than plain ASCII, which says nothing of the encoding."""
+        with self._bytes() as file:
+            while block := bytearray(file.read(BLOCK_BYTES)):
+                if block.isascii():
+                    continue
+                # Ending on white space, at an even offset, cuts no character in half.
+                while block[-1] > ord(" ") and len(block) < MAX_CHARACTERS:
+                    if not (pair := file.read(2)):
+                        break
+                    block += pair
+                return bytes(block)
+        return b""
 
-    def _undecodable(self) -> ZiclError:
+    def _undecodable(self, encodings: list[str]) -> ZiclError:
         return ZiclError(
-            f"{self.name} is not text in one of the encodings UTF-8, UTF-16 and Windows-1252; "
-            "save it again as UTF-8."
+            f"{self.name} is not text in {' or '.join(encodings).replace('_', '-')}; "
+            "name its encoding with --encoding, or save it again as UTF-8."
         )
 
 
-def _first_non_ascii_block(path: Path) -> bytes:
-    """Return a bounded sample to decode; plain ASCII would say nothing about the encoding."""
-    with path.open("rb") as file:
-        while block := bytearray(file.read(BLOCK_BYTES)):
-            # Ending on white space, at an even offset, cuts no character in half.
-            while block[-1] > ord(" ") and (pair := file.read(2)):
-                block += pair
-            if not block.isascii():
-                return bytes(block)
-    return b""
+class PlainTextReader:
+    """A text a line. Blank lines are rows too, so that row numbers match line numbers."""
+
+    def __init__(self, request: Request) -> None:
+        self._file = TextFile(request.source, request.encoding)
+        self.columns = self.header = ["text"]
+
+    def rows(self) -> Iterator[Row]:
+        return ({"text": line.rstrip("\r\n")} for line in self._file.lines())
+
+    def notes(self) -> list[str]:
+        return self._file.notes

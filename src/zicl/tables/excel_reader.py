@@ -1,0 +1,107 @@
+"""Read a sheet of an Excel workbook."""
+
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse, islice
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from zicl.errors import ZiclError
+from zicl.tables.cells import Row
+from zicl.tables.columns import listed, name_key
+from zicl.tables.limits import check_expansion
+from zicl.tables.sheet import SAMPLE_ROWS, Record, Sheet, find_header, is_blank
+from zicl.tables.source import Request, open_bytes, size_of
+
+
+class ExcelReader:
+    """Rows with typed cells. The library holds the sheet in memory, and Excel bounds its size."""
+
+    def __init__(self, request: Request) -> None:
+        name = str(request.source)
+        try:
+            with open_bytes(request.source) as file:
+                unpacked = sum(part.file_size for part in ZipFile(file).infolist())
+                check_expansion(name, size_of(request.source), unpacked)
+                file.seek(0)
+                with CalamineWorkbook.from_filelike(file) as book:
+                    self._choices = _sheet_names(book, request)
+                    chosen = _likeliest(book, self._choices, request.text_columns)
+        except (BadZipFile, CalamineError) as error:
+            raise ZiclError(
+                f"Cannot read {name} as an Excel workbook ({error}); "
+                "save it again as .xlsx, with no password and no stray cells far from the table."
+            ) from error
+        if chosen is None:
+            raise ZiclError(f"{name} is empty; it needs a header row and rows of text.")
+        self._cells = chosen
+        openings = _openings(chosen)
+        self._titles, claim = find_header(openings, request.text_columns)
+        self._sheet = Sheet(openings[self._titles], self._titles, claim)
+        self.header, self.columns = self._sheet.header, self._sheet.columns
+
+    def rows(self) -> Iterator[Row]:
+        records = _records(self._cells)
+        next(islice(filterfalse(is_blank, records), self._titles, None))  # up to the header
+        return self._sheet.rows(records)
+
+    def notes(self) -> list[str]:
+        others = [name for name in self._choices if name != self._cells.name]
+        choice = f"Read the sheet {self._cells.name!r}; --sheet chooses from {listed(others)}."
+        return ([choice] if others else []) + self._sheet.notes()
+
+
+def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
+    """The sheet asked for, by name or else by number; by default, every visible one."""
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if request.sheet is None:
+        return visible
+    known = {str(number): name for number, name in enumerate(visible, 1)}
+    known |= {name_key(sheet.name): sheet.name for sheet in sheets}
+    if name := known.get(name_key(request.sheet)):
+        return [name]
+    raise ZiclError(
+        f"{request.source} has no sheet {request.sheet!r}; give --sheet one of {listed(visible)}."
+    )
+
+
+def _likeliest(
+    book: CalamineWorkbook, names: list[str], requested: Sequence[str]
+) -> CalamineSheet | None:
+    """The first sheet that names the text column; failing that, the first with a table."""
+    best, best_rank = None, (False, False)
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if openings := _openings(sheet):
+            _, claim = find_header(openings, requested)
+            if claim.names_text:
+                return sheet
+            rank = (claim.names_usual, sheet.width > 1)
+            if best is None or rank > best_rank:
+                best, best_rank = sheet, rank
+    return best
+
+
+def _openings(sheet: CalamineSheet) -> list[Record]:
+    return list(islice(filterfalse(is_blank, _records(sheet)), SAMPLE_ROWS))
+
+
+def _records(sheet: CalamineSheet) -> Iterator[Record]:
+    for cells in sheet.iter_rows(preserve_errors=True, empty_as_none=True):
+        yield [cell if type(cell) is str else _value(cell) for cell in cells]
+
+
+def _value(cell: Any) -> object:
+    # Excel has one kind of number, and shows 7.0 as 7.
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell.value if isinstance(cell, CellError) else cell
