@@ -33,8 +33,9 @@ class ExcelReader:
                 check_expansion(name, size_of(request.source), unpacked)
                 file.seek(0)
                 with CalamineWorkbook.from_filelike(file) as book:
-                    self._choices = _sheet_names(book, request)
-                    chosen = _likeliest(book, self._choices, request.text_columns)
+                    visible = _visible_sheets(book)
+                    names = visible if request.sheet is None else [_named_sheet(book, request)]
+                    chosen = _likeliest(book, names, request.text_columns)
         except (BadZipFile, CalamineError) as error:
             raise ZiclError(
                 f"Cannot read {name} as an Excel workbook ({error}); "
@@ -42,7 +43,8 @@ class ExcelReader:
             ) from error
         if chosen is None:
             raise ZiclError(f"{name} is empty; it needs a header row and rows of text.")
-        self._cells = chosen
+        self._cells, self._guessed = chosen, len(names) > 1
+        self.sheets = list(dict.fromkeys([chosen.name, *visible]))
         openings = _openings(chosen)
         self._titles, claim = find_header(openings, request.text_columns)
         self._sheet = Sheet(openings[self._titles], self._titles, claim)
@@ -54,21 +56,25 @@ class ExcelReader:
         return self._sheet.rows(records)
 
     def notes(self) -> list[str]:
-        others = [name for name in self._choices if name != self._cells.name]
-        choice = f"Read the sheet {self._cells.name!r}; --sheet chooses from {listed(others)}."
-        return ([choice] if others else []) + self._sheet.notes()
+        choice = f"Read the sheet {self.sheets[0]!r}; --sheet can name {listed(self.sheets[1:])}."
+        return ([choice] if self._guessed else []) + self._sheet.notes()
 
 
-def _sheet_names(book: CalamineWorkbook, request: Request) -> list[str]:
-    """The sheet asked for, by name or else by number; by default, every visible one."""
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    if request.sheet is None:
-        return visible
+def _visible_sheets(book: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
+def _named_sheet(book: CalamineWorkbook, request: Request) -> str:
+    """The sheet asked for, by name or else by number."""
+    visible = _visible_sheets(book)
     known = {str(number): name for number, name in enumerate(visible, 1)}
-    known |= {name_key(sheet.name): sheet.name for sheet in sheets}
-    if name := known.get(name_key(request.sheet)):
-        return [name]
+    known |= {name_key(name): name for name in book.sheet_names}
+    if name := known.get(name_key(request.sheet or "")):
+        return name
     raise ZiclError(
         f"{request.source} has no sheet {request.sheet!r}; give --sheet one of {listed(visible)}."
     )

@@ -19,7 +19,7 @@ GROUP_BYTES = 16 << 20
 ADDED_TYPES = {
     str: pa.string(),
     bool: pa.bool_(),
-    int: pa.int8(),
+    int: pa.int64(),
     float: pa.float64(),
     list: pa.list_(pa.string()),
     dict: pa.map_(pa.string(), pa.float64()),

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TextIO
 
 from filelock import FileLock, Timeout
 
@@ -36,6 +37,16 @@ def draft_of(path: Path) -> Iterator[Path]:
             ) from error
         yield draft
         _publish(draft, target)
+
+
+@contextmanager
+def replace_on_success(path: Path, encoding: str) -> Iterator[TextIO]:
+    """`draft_of`, opened as text."""
+    with (
+        draft_of(path) as draft,
+        draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+    ):
+        yield file
 
 
 @contextmanager

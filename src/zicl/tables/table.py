@@ -61,7 +61,7 @@ class Table:
     """Rows with named columns. Use it in a `with` block, or call `close`.
 
     `columns` are the rows' keys, distinct and never blank in a sheet; `header` has the same
-    names as the file spells them.
+    names as the file spells them. `sheets` are a workbook's, with the one that was read first.
     """
 
     def __init__(self, name: str, reader: Reader, source: Source | None = None) -> None:
@@ -69,6 +69,7 @@ class Table:
         self.reader = reader
         self.columns = reader.columns
         self.header = reader.header
+        self.sheets: list[str] = getattr(reader, "sheets", [])
         self.path = source if isinstance(source, Path) else None
         self._source = source
 

@@ -35,12 +35,15 @@ class Writer:
     @property
     def notes(self) -> list[str]:
         """What to tell the user; complete once all rows were written."""
-        renamed = [
-            f"The input has a column {asked!r}, so the new one is {used!r}."
-            for asked, used in self.added_names.items()
-            if asked != used
-        ]
-        return renamed + self._sink.notes()
+        return renaming_notes(self.added_names) + self._sink.notes()
+
+
+def renaming_notes(added_names: Mapping[str, str]) -> list[str]:
+    return [
+        f"The input has a column {asked!r}, so the new one is {used!r}."
+        for asked, used in added_names.items()
+        if asked != used
+    ]
 
 
 @contextmanager
