@@ -1,7 +1,18 @@
 """Raw text, cut into sentences and searchable by meaning."""
 
-from zicl.corpus.documents import read_documents, split_sentences
+from zicl.corpus.building import build_index
+from zicl.corpus.coverage import Coverage, measure_coverage
+from zicl.corpus.documents import RawText, read_documents, split_sentences
 from zicl.corpus.index import Index
 from zicl.corpus.storage import is_index
 
-__all__ = ["Index", "is_index", "read_documents", "split_sentences"]
+__all__ = [
+    "Coverage",
+    "Index",
+    "RawText",
+    "build_index",
+    "is_index",
+    "measure_coverage",
+    "read_documents",
+    "split_sentences",
+]

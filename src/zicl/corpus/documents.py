@@ -1,45 +1,112 @@
 """From files and folders of raw text to documents, and from a document to its sentences."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import sentencex
 
+from zicl.corpus.prose import MARKDOWN_SUFFIXES, read_prose
+from zicl.corpus.selection import check_domains, check_share, in_share
+from zicl.corpus.storage import PREFIX
 from zicl.errors import ZiclError
 from zicl.tables import Table, open_table, row_text
 from zicl.tables.table import READERS
 from zicl.tables.text_file import TextFile
 
-PROSE_SUFFIXES = (".txt", ".md")
+PROSE_SUFFIXES = (".txt", *MARKDOWN_SUFFIXES)
 SUFFIXES = sorted({*PROSE_SUFFIXES, *READERS})
 
 
-def read_documents(paths: Sequence[Path]) -> Iterator[str]:
-    """Yield the documents in files and folders.
+class Document(NamedTuple):
+    text: str
+    source: str
+    domain: str
 
-    A table's documents are its rows. Those of a .txt or .md file are its paragraphs, or its lines
-    if no blank line divides it. A folder is read recursively in order of name, leaving out hidden
-    files and folders, and files of other kinds.
+
+@dataclass(frozen=True)
+class RawText:
+    """The documents in files and folders.
+
+    A table's documents are its rows; for prose, see `read_prose`. A folder is read recursively in
+    order of name, leaving out hidden files and folders, and files of other kinds. Unless given,
+    a document's domain is the name of the folder's entry that holds it, or else its file's.
     """
-    return (text for _, text in read_sourced_documents(paths))
 
+    paths: Sequence[Path]
+    text_columns: Sequence[str] = ()
+    domain: str | None = None
+    domain_column: str | None = None
 
-def read_sourced_documents(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
-    """Yield (file, document) pairs, as `read_documents` finds them."""
-    for path in paths:
-        if not path.exists():
-            raise ZiclError(f"The corpus {path} does not exist; check the path.")
-    for path in paths:
-        has_text = False
-        for file in _files_in(path) if path.is_dir() else [path]:
-            for text in _documents_in(file):
-                has_text = True
-                yield str(file), text
-        if not has_text:
+    def __iter__(self) -> Iterator[Document]:
+        for path, files in zip(self.paths, self._files(), strict=True):
+            has_text = False
+            for file in files:
+                entry = file if file == path else path / file.relative_to(path).parts[0]
+                usual = self.domain or (domain_of(file) if entry == file else entry.name)
+                for text, domain in self._read(file):
+                    has_text = True
+                    yield Document(text, str(file), domain or usual)
+            if not has_text:
+                raise ZiclError(
+                    f"The corpus {path} has no text; give files saved as one of "
+                    f"{', '.join(SUFFIXES)}."
+                )
+
+    def fingerprint(self) -> str:
+        """Changes whenever an option or a file does."""
+        files = [file.resolve() for files in self._files() for file in files]
+        stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        options = (list(self.text_columns), self.domain, self.domain_column)
+        return hashlib.sha256(repr((stamps, options)).encode()).hexdigest()
+
+    def _files(self) -> list[list[Path]]:
+        for path in self.paths:
+            if not path.exists():
+                raise ZiclError(f"The corpus {path} does not exist; check the path.")
+        return [_files_in(path) if path.is_dir() else [path] for path in self.paths]
+
+    def _read(self, file: Path) -> Iterator[tuple[str, str]]:
+        if (suffix := _suffix(file)) in PROSE_SUFFIXES:
+            texts = read_prose(TextFile(file), markdown=suffix in MARKDOWN_SUFFIXES)
+            yield from ((text, "") for text in texts)
+            return
+        with open_table(file, text_columns=self.text_columns) as table:
+            columns = self._text_columns(table)
+            domain = [table.column(self.domain_column)] if self.domain_column else []
+            for row in table.rows():
+                if text := row_text(row, columns):
+                    yield text, row_text(row, domain).strip()
+
+    def _text_columns(self, table: Table) -> list[str]:
+        try:
+            return table.text_columns(self.text_columns)
+        except ZiclError as error:
+            if "--text-column" not in str(error):
+                raise
+            # Beside --corpus, the table's own advice would apply to the input.
             raise ZiclError(
-                f"The corpus {path} has no text; give files saved as one of {', '.join(SUFFIXES)}."
-            )
+                f"Cannot tell which column of the corpus {table.name} holds the text; "
+                'name it "text", or index it with `zicl index build --text-column`.'
+            ) from error
+
+
+def read_documents(
+    paths: Sequence[Path], domains: Collection[str] = (), share: float = 1.0, seed: int = 0
+) -> Iterator[str]:
+    """Yield the texts that an index of `paths`, so restricted, would draw on."""
+    check_share(share)
+    seen: dict[str, None] = {}
+    for number, document in enumerate(RawText(paths)):
+        seen[document.domain] = None
+        if domains and document.domain not in domains:
+            continue
+        if share == 1 or in_share(np.array([number]), share, seed)[0]:
+            yield document.text
+    check_domains(domains, list(seen))
 
 
 def split_sentences(document: str) -> list[str]:
@@ -51,43 +118,26 @@ def split_sentences(document: str) -> list[str]:
     return [" ".join(piece.split()) for piece in pieces if any(map(str.isalnum, piece))]
 
 
+def domain_of(file: Path) -> str:
+    return _uncompressed(file).stem
+
+
+def _suffix(file: Path) -> str:
+    return _uncompressed(file).suffix.lower()
+
+
+def _uncompressed(file: Path) -> Path:
+    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+
+
 def _files_in(folder: Path) -> list[Path]:
     files = (
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if _suffix(file) in SUFFIXES
+        and not any(part.startswith((".", PREFIX)) for part in file.relative_to(folder).parts)
         and file.is_file()
         and file.stat().st_size > 0
     )
     # Windows sorts paths without regard to case; their parts sort alike everywhere.
     return sorted(files, key=lambda file: file.parts)
-
-
-def _documents_in(file: Path) -> Iterator[str]:
-    if file.suffix.lower() in PROSE_SUFFIXES:
-        yield from _paragraphs_or_lines(file)
-        return
-    with open_table(file) as table:
-        columns = _text_columns(table)
-        yield from filter(None, (row_text(row, columns) for row in table.rows()))
-
-
-def _paragraphs_or_lines(file: Path) -> list[str]:
-    lines = (line.strip() for line in TextFile(file).lines())
-    paragraphs = [list(run) for has_text, run in groupby(lines, key=bool) if has_text]
-    if len(paragraphs) == 1:
-        return paragraphs[0]
-    return [" ".join(paragraph) for paragraph in paragraphs]
-
-
-def _text_columns(table: Table) -> list[str]:
-    try:
-        return table.text_columns([])
-    except ZiclError as error:
-        if "--text-column" not in str(error):
-            raise
-        # The table's own advice, --text-column, applies to the input and not to the corpus.
-        raise ZiclError(
-            f'Cannot tell which column of the corpus {table.name} holds the text; name it "text".'
-        ) from error

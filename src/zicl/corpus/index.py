@@ -2,116 +2,198 @@
 
 from __future__ import annotations
 
-import copy
 import random
-from collections.abc import Iterable, Sequence
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from zicl.corpus.documents import read_sourced_documents
-from zicl.corpus.search import Ids, Vectors, nearest
-from zicl.corpus.sentences import Sentences, collect_sentences
-from zicl.corpus.storage import read_index, write_index
+from zicl.corpus import clusters
+from zicl.corpus.building import Source, build_index, check_encoder_name
+from zicl.corpus.documents import Document, RawText, domain_of
+from zicl.corpus.draft import write_index
+from zicl.corpus.search import UNIT, Hits, nearest, quantise
+from zicl.corpus.selection import Selection, check_domains, check_share, in_share
+from zicl.corpus.sentences import Sentences
+from zicl.corpus.storage import NO_NEIGHBOUR, Store, blocks, read_index
 from zicl.errors import ZiclError
+from zicl.models import Array, Encoder
 
-if TYPE_CHECKING:
-    from zicl.models import Encoder
+# One encoder agrees with itself more closely than this, in any precision.
+SAME_ENCODER_SIMILARITY = 0.98
 
 
 class Index:
     """The distinct sentences of a corpus, numbered from 0, with a unit vector each."""
 
-    def __init__(self, sentences: Sentences, vectors: Vectors, encoder_name: str) -> None:
-        self.vectors = vectors
-        self.encoder_name = encoder_name
-        self._sentences = sentences
-        self._with_neighbour = np.flatnonzero([other is not None for other in sentences.neighbours])
-        self._searched = np.arange(len(sentences.texts))
+    def __init__(self, store: Store, selection: Selection | None = None) -> None:
+        self.store = store
+        self._selection = selection or Selection(len(self))
 
     @classmethod
     def build(cls, paths: Sequence[Path], encoder: Encoder) -> Index:
-        """Index the raw text in files and folders."""
-        return cls.from_documents(read_sourced_documents(paths), encoder)
+        """Index the raw text in files and folders, in memory; `build_index` does it on disk."""
+        return cls._in_memory(RawText(paths), encoder)
 
     @classmethod
     def from_documents(cls, documents: Iterable[tuple[str, str]], encoder: Encoder) -> Index:
-        """Index (source, text) pairs."""
-        sentences = collect_sentences(documents)
-        if not sentences.texts:
-            raise ZiclError("The corpus has no sentences.")
-        vectors = np.asarray(encoder.embed(sentences.texts), dtype=np.float32)
-        return cls(sentences, vectors, encoder.name)
+        """Index (source, text) pairs, in memory."""
+        return cls._in_memory(_Pairs(documents), encoder)
 
     @classmethod
-    def load(cls, folder: Path) -> Index:
-        """Open a saved index; its vectors stay on disk."""
-        return cls(*read_index(folder))
+    def _in_memory(cls, source: Source, encoder: Encoder) -> Index:
+        with TemporaryDirectory(prefix="zicl-", ignore_cleanup_errors=True) as scratch:
+            build_index(Path(scratch), source, encoder.name, partial(map, encoder.embed))
+            return cls(read_index(Path(scratch)).in_memory())
 
-    def save(self, folder: Path) -> None:
-        """Write to a new or empty folder, or replace the index in one."""
-        write_index(folder, self._sentences, self.vectors, self.encoder_name)
+    @classmethod
+    def load(cls, folder: Path | str) -> Index:
+        """Open a saved index; its sentences and vectors stay on disk."""
+        return cls(read_index(Path(folder)))
+
+    def save(self, folder: Path | str) -> None:
+        """Write the whole index, even from a view, to a new or empty folder or over an index."""
+        write_index(Path(folder), self.store)
 
     def __len__(self) -> int:
-        return len(self.sentences)
+        """The number of sentences in the whole index."""
+        return len(self.store.parts["sentences"])
+
+    @property
+    def size(self) -> int:
+        """The number of sentences that are searched."""
+        return self._selection.size
+
+    @property
+    def encoder_name(self) -> str:
+        return self.store.manifest.encoder
 
     @property
     def sentences(self) -> Sequence[str]:
-        return self._sentences.texts
+        return Sentences(self.store.parts["text"], self.store.parts["sentences"])
 
     @property
     def has_neighbours(self) -> bool:
-        """Whether any document has two different sentences."""
-        return len(self._with_neighbour) > 0
+        """Whether any sentence that is searched has a neighbour."""
+        return self._with_neighbour.size > 0
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a search reads every sentence, and not only the clusters near the query."""
+        return self._is_exact(self._selection)
 
     @property
     def domains(self) -> list[str]:
-        """The names of the domains that are searched, in reading order."""
-        return list(dict.fromkeys(self.domain(i) for i in self._searched))
+        """The domains that are searched, in reading order."""
+        return list(self.domain_sizes())
+
+    def domain_sizes(self) -> dict[str, int]:
+        """Count the sentences that are searched in each domain."""
+        sources, mask = self.store.manifest.sources, self._selection.mask
+        counts = np.zeros(len(sources), np.int64)
+        for first, block in blocks(self.store.parts["sentences"]):
+            kept = slice(None) if mask is None else mask[first : first + len(block)]
+            counts += np.bincount(block["source"][kept], minlength=len(sources))
+        sizes: Counter[str] = Counter()
+        for (_, domain), count in zip(sources, counts.tolist(), strict=True):
+            sizes[domain] += count
+        return dict(+sizes)
+
+    def document(self, i: int) -> int:
+        """Return the number of the document in which sentence i first appeared."""
+        return self._field(i, "document")
+
+    def source(self, i: int) -> str:
+        """Return the file in which sentence i first appeared."""
+        return self.store.manifest.sources[self._field(i, "source")][0]
 
     def domain(self, i: int) -> str:
-        return Path(self.source(i)).stem
+        return self.store.manifest.sources[self._field(i, "source")][1]
+
+    def neighbour(self, i: int) -> int | None:
+        """Return the sentence before i in its document, else the one after it, else None."""
+        other = self._field(i, "neighbour")
+        return None if other == NO_NEIGHBOUR else other
+
+    def vectors_of(self, ids: Sequence[int]) -> Array:
+        return np.asarray(self.store.parts["vectors"][list(ids)] / UNIT, np.float32)
+
+    def check_encoder(self, encoder: Encoder) -> None:
+        """Refuse another encoder than the index's, even one that has taken over its folder."""
+        check_encoder_name(self.encoder_name, encoder.name)
+        [now], [then] = encoder.embed([self.sentences[0]]), self.vectors_of([0])
+        if now.shape != then.shape or now @ then < SAME_ENCODER_SIMILARITY:
+            raise ZiclError(
+                f"The encoder {encoder.name} has changed since the index was built; "
+                "build the index again."
+            )
 
     def restricted(
         self, domains: Sequence[str] | None = None, share: float = 1.0, seed: int = 0
     ) -> Index:
         """Return a view that searches only some domains, and a random share of their documents."""
-        if unknown := sorted(set(domains or ()).difference(self.domains)):
-            raise ZiclError(f"The index has no domain {unknown[0]!r}.")
-        draws = np.random.default_rng(seed).random(len(self._sentences.sources))
-        kept = [
-            i
-            for i in self._searched
-            if draws[self.document(i)] < share and (not domains or self.domain(i) in domains)
-        ]
-        view = copy.copy(self)
-        view._searched = np.array(kept, dtype=np.int64)
-        view._with_neighbour = np.intersect1d(view._searched, self._with_neighbour)
-        return view
+        check_share(share)
+        if not domains and share == 1:
+            return self
+        known = [domain for _, domain in self.store.manifest.sources]
+        check_domains(domains or (), list(dict.fromkeys(known)))
+        wanted = np.isin(known, list(domains or known))
+        selection = self._selection.narrowed(
+            self.store.parts["sentences"],
+            lambda records: wanted[records["source"]] & in_share(records["document"], share, seed),
+        )
+        if not selection.size:
+            raise ZiclError("That part of the corpus has no sentences; choose a larger one.")
+        return Index(self.store, selection)
 
     def sample(self, count: int, rng: random.Random) -> list[int]:
         """Draw distinct sentences uniformly from those that are searched."""
-        places = rng.sample(range(len(self._searched)), min(count, len(self._searched)))
-        return [int(self._searched[place]) for place in places]
+        return self._selection.at(rng.sample(range(self.size), min(count, self.size)))
 
-    def document(self, i: int) -> int:
-        """Return the number of the document in which sentence i first appeared."""
-        return self._sentences.documents[i]
-
-    def source(self, i: int) -> str:
-        """Return the file in which sentence i first appeared."""
-        return self._sentences.sources[self.document(i)]
-
-    def neighbour(self, i: int) -> int | None:
-        """Return the sentence before i in its document, else the one after it, else None."""
-        return self._sentences.neighbours[i]
-
-    def search(self, vectors: Vectors, k: int, *, with_neighbour: bool = False) -> Ids:
-        """Return a row of sentence numbers for each vector: the k nearest, best first.
+    def search(self, vectors: Array, k: int, *, with_neighbour: bool = False) -> Array:
+        """Return a row of sentence numbers for each unit vector: the k nearest, best first.
 
         Ties go to the earlier sentence, and a corpus smaller than k gives shorter rows.
         `with_neighbour` passes over the sentences that stand alone in their documents.
         """
-        candidates = self._with_neighbour if with_neighbour else self._searched
-        return nearest(vectors, self.vectors, candidates, k)
+        return self.hits(vectors, k, with_neighbour=with_neighbour).ids
+
+    def hits(self, vectors: Array, k: int, *, with_neighbour: bool = False) -> Hits:
+        """Search, and give each hit's cosine similarity too."""
+        if vectors.shape[1] != self.store.manifest.width:
+            raise ZiclError(
+                f"The index can be searched only with its encoder, {self.encoder_name}."
+            )
+        among = self._with_neighbour if with_neighbour else self._selection
+        if self._is_exact(among):
+            return nearest(quantise(vectors), self.store.parts["vectors"], among.ids(), k)
+        return clusters.search(self.store, quantise(vectors), k, among.mask, among.size)
+
+    @cached_property
+    def _with_neighbour(self) -> Selection:
+        return self._selection.narrowed(
+            self.store.parts["sentences"], lambda records: records["neighbour"] != NO_NEIGHBOUR
+        )
+
+    def _is_exact(self, among: Selection) -> bool:
+        return "members" not in self.store.parts or among.size <= clusters.EXACT_LIMIT
+
+    def _field(self, i: int, name: str) -> int:
+        return int(self.store.parts["sentences"][i][name])
+
+
+class _Pairs:
+    """Implements `Source`, for a build that is never resumed."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self._pairs = pairs
+
+    def __iter__(self) -> Iterator[Document]:
+        return (Document(text, source, domain_of(Path(source))) for source, text in self._pairs)
+
+    def fingerprint(self) -> str:
+        return secrets.token_hex()

@@ -1,24 +1,115 @@
-"""An index on disk: a JSON manifest, and the `.npy` file of vectors that it names.
+"""An index on disk: a JSON manifest that names some array files, and their lengths.
 
-Each save writes its files under new names and then swaps the manifest in. A save that fails
-therefore leaves the previous index whole, and vectors that are memory-mapped are never rewritten.
+A file only ever grows, and readers see no more of it than their manifest says. So work in
+progress, which has a manifest of its own (see draft.py), never disturbs the published index.
 """
 
+from __future__ import annotations
+
 import json
+import mmap
+import os
 import re
-import secrets
-from contextlib import suppress
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from zicl.corpus.search import Vectors
-from zicl.corpus.sentences import Sentences
 from zicl.errors import ZiclError
+from zicl.models import Array
 
 FORMAT_VERSION = 1
-MANIFEST = "zicl-index.json"
-_PART_NAME = re.compile(r"zicl-index-[0-9a-f]{16}\.(npy|tmp)")
+PREFIX = "zicl-index"
+MANIFEST = f"{PREFIX}.json"
+PART_NAME = re.compile(rf"{PREFIX}-[0-9a-f]{{16}}\.[a-z]+")
+BLOCK_BYTES = 1 << 26
+NO_NEIGHBOUR = -1
+# `end` is the offset after the sentence in the text; `source` numbers the manifest's sources.
+SENTENCE = np.dtype([("end", "<i8"), ("neighbour", "<i8"), ("document", "<i8"), ("source", "<u4")])
+
+
+def part_types(width: int) -> dict[str, np.dtype[Any]]:
+    """What one entry of each file is. Only a large index has the last four (see clusters.py)."""
+    return {
+        "text": np.dtype("u1"),
+        "sentences": SENTENCE,
+        "vectors": np.dtype(("<i2", (width,))),
+        "centres": np.dtype(("<f4", (width,))),
+        "homes": np.dtype("<i4"),
+        "bounds": np.dtype("<i8"),
+        "members": np.dtype([("id", "<i8"), ("scale", "<f4"), ("code", "i1", (width,))]),
+    }
+
+
+@dataclass
+class Manifest:
+    encoder: str
+    width: int = 0
+    documents: int = 0
+    sources: list[tuple[str, str]] = field(default_factory=list)  # each a file and its domain
+    files: dict[str, str] = field(default_factory=dict)
+    lengths: dict[str, int] = field(default_factory=dict)
+    job: str = ""  # identifies the build or add that wrote this
+    version: int = FORMAT_VERSION
+
+
+class Column:
+    """An array in a file. It is mapped anew for each read, so that no page stays resident."""
+
+    def __init__(self, path: Path, dtype: np.dtype[Any], length: int) -> None:
+        self._dtype, self._length = dtype, length
+        self.nbytes = length * dtype.itemsize
+        # Held open, so that it can still be read after a new index has replaced it.
+        self._file = path.open("rb", buffering=0)
+        weakref.finalize(self, self._file.close)
+        if length <= 0 or os.fstat(self._file.fileno()).st_size < self.nbytes:
+            raise ValueError(f"{path.name} is cut short")
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, where: Any) -> Any:
+        mapped = mmap.mmap(self._file.fileno(), self.nbytes, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, self._dtype)[where]
+
+
+Part = Column | Array
+
+
+def blocks(part: Part, start: int = 0) -> Iterator[tuple[int, Array]]:
+    """Yield a long array from `start` on, as (position, block) pairs."""
+    step = max(1, BLOCK_BYTES // max(1, part[:1].nbytes))
+    return ((first, part[first : first + step]) for first in range(start, len(part), step))
+
+
+@dataclass(frozen=True)
+class Store:
+    """The arrays of one manifest: in `folder`, or else in memory."""
+
+    manifest: Manifest
+    parts: dict[str, Part]
+    folder: Path | None = None
+
+    @classmethod
+    def open(cls, folder: Path, manifest: Manifest) -> Store:
+        types = part_types(manifest.width)
+        parts: dict[str, Part] = {
+            kind: Column(folder / name, types[kind], manifest.lengths[kind])
+            for kind, name in manifest.files.items()
+        }
+        return cls(manifest, parts, folder.resolve())
+
+    def in_memory(self) -> Store:
+        return Store(self.manifest, {kind: part[:].copy() for kind, part in self.parts.items()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds a small index whole, and only the folder of a large one."""
+        if self.folder and "members" in self.parts:
+            return _reopen, (self.folder, self.manifest.job)
+        return Store, (self.manifest, {kind: part[:] for kind, part in self.parts.items()})
 
 
 def is_index(path: Path) -> bool:
@@ -26,73 +117,54 @@ def is_index(path: Path) -> bool:
     return (path / MANIFEST).is_file()
 
 
-def write_index(folder: Path, sentences: Sentences, vectors: Vectors, encoder_name: str) -> None:
-    """Create or replace the index in a folder, leaving any other files there alone."""
-    vectors_file = folder / f"zicl-index-{secrets.token_hex(8)}.npy"
-    draft = vectors_file.with_suffix(".tmp")
-    manifest = {
-        "version": FORMAT_VERSION,
-        "encoder": encoder_name,
-        "vectors": vectors_file.name,
-        "sentences": vars(sentences),
-    }
-    try:
-        prepare_folder(folder)
-        np.save(vectors_file, vectors, allow_pickle=False)
-        draft.write_text(json.dumps(manifest), encoding="utf-8")
-        draft.replace(folder / MANIFEST)
-    except OSError as error:
-        _discard(vectors_file)
-        _discard(draft)
-        raise ZiclError(f"Cannot save the index in {folder}: {error.strerror or error}.") from error
-    for file in folder.iterdir():
-        if _PART_NAME.fullmatch(file.name) and file != vectors_file:
-            _discard(file)
+def read_manifest(path: Path) -> Manifest:
+    fields = json.loads(path.read_text(encoding="utf-8"))
+    if fields["version"] != FORMAT_VERSION:
+        raise ZiclError(
+            f"The index in {path.parent} has format {fields['version']}, and this zicl reads "
+            f"format {FORMAT_VERSION}. Upgrade zicl, or build the index again."
+        )
+    manifest = Manifest(**fields)
+    manifest.sources = [(source, domain) for source, domain in manifest.sources]
+    if not all(map(PART_NAME.fullmatch, dict(manifest.files).values())):
+        raise ValueError("a file is not the index's own")
+    return manifest
 
 
-def read_index(folder: Path) -> tuple[Sentences, Vectors, str]:
-    """Return the sentences, the memory-mapped vectors and the encoder's name."""
+def read_index(folder: Path) -> Store:
     if not is_index(folder):
-        raise ZiclError(f"{folder} is not an index: it has no {MANIFEST}.")
+        if any(folder.glob(f"{PREFIX}-*")):
+            raise ZiclError(f"The index in {folder} is unfinished; run its build again to resume.")
+        raise ZiclError(f"{folder} is not an index; make one with `zicl index build`.")
     try:
-        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["version"] > FORMAT_VERSION:
-            raise ZiclError(
-                f"The index in {folder} was saved by a newer zicl. Upgrade zicl, or build it again."
-            )
-        if not _PART_NAME.fullmatch(manifest["vectors"]):
-            raise ValueError("unexpected name for the vectors")
-        sentences = Sentences(**manifest["sentences"])
-        vectors = np.load(folder / manifest["vectors"], mmap_mode="r", allow_pickle=False)
-        _check_consistent(sentences, vectors)
-        return sentences, vectors, manifest["encoder"]
+        store = Store.open(folder, read_manifest(folder / MANIFEST))
+        _check_consistent(store)
     except ZiclError:
         raise
     except PermissionError as error:
         raise ZiclError(f"Cannot read the index in {folder}: {error.strerror}.") from error
-    except (OSError, EOFError, KeyError, TypeError, ValueError) as error:
+    except (OSError, LookupError, TypeError, ValueError) as error:
         raise ZiclError(f"The index in {folder} is damaged. Build it again.") from error
+    return store
 
 
-def prepare_folder(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if not is_index(folder) and any(not _PART_NAME.fullmatch(f.name) for f in folder.iterdir()):
-        raise ZiclError(f"{folder} is not empty and is not an index. Choose another folder.")
+def _reopen(folder: Path, job: str) -> Store:
+    store = read_index(folder)
+    if store.manifest.job != job:
+        raise ZiclError(f"The index in {folder} has changed; fit the classifier again.")
+    return store
 
 
-def _discard(file: Path) -> None:
-    # Windows cannot delete a file that is still mapped; the next save tries again.
-    with suppress(OSError):
-        file.unlink()
-
-
-def _check_consistent(sentences: Sentences, vectors: Vectors) -> None:
-    ids, document_ids = range(len(sentences.texts)), range(len(sentences.sources))
-    if not (
-        vectors.ndim == 2
-        and len(vectors) == len(sentences.documents) == len(sentences.neighbours) == len(ids)
-        and all(isinstance(text, str) for text in sentences.texts)
-        and all(document in document_ids for document in sentences.documents)
-        and all(other is None or other in ids for other in sentences.neighbours)
+def _check_consistent(store: Store) -> None:
+    """Only what takes no time: opening must not read the whole index."""
+    parts, last = store.parts, store.parts["sentences"][-1]
+    counts = {len(parts["sentences"]), len(parts["vectors"])}
+    if "members" in parts:
+        counts |= {len(parts["members"]), parts["bounds"][len(parts["centres"])]}
+    if (
+        len(counts) > 1
+        or store.manifest.width < 1
+        or last["end"] != len(parts["text"])
+        or last["source"] >= len(store.manifest.sources)
     ):
-        raise ValueError("the sentences and vectors do not agree")
+        raise ValueError("the files do not agree")

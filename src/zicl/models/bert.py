@@ -1,7 +1,6 @@
 """A forward pass for BERT and MPNet encoders, on packed weights and without transformers."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ from torch.nn import functional
 
 from zicl.models.attention import attend
 from zicl.models.linear import Activation, Linear
-from zicl.models.llama_weights import Weights, read_checkpoint
+from zicl.models.llama_weights import Weights
 
 # For each family: query, key, value, attention's output, and the norm after it.
 ATTENTION_NAMES = {
@@ -48,10 +47,10 @@ class _Layer:
 
 class Bert:
     def __init__(
-        self, config: dict[str, Any], files: list[Path], dtype: torch.dtype, device: torch.device
+        self, config: dict[str, Any], checkpoint: Weights, dtype: torch.dtype, device: torch.device
     ) -> None:
         family = config["model_type"]
-        stored = {k.removeprefix(f"{family}."): v for k, v in read_checkpoint(files).items()}
+        stored = {k.removeprefix(f"{family}."): v for k, v in checkpoint.items()}
         # Left in its file, a large vocabulary takes memory only for the words that are read.
         self.words = stored.pop("embeddings.word_embeddings.weight").to(device)
         weights = {name: tensor.to(device, dtype) for name, tensor in stored.items()}

@@ -1,19 +1,144 @@
 """`zicl index`."""
 
+import json
+import sys
+import time
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as Bar
 
 from zicl.cli import display
+from zicl.corpus import Index, RawText, build_index, measure_coverage
+from zicl.corpus.building import Progress
+from zicl.errors import ZiclError
+from zicl.models import Encoder
 from zicl.settings import SMALL_ENCODER
+from zicl.tables import open_table, row_text
+from zicl.tables.terminal import TerminalTable, printable
 
 
 def run(options: Namespace) -> None:
-    from zicl.corpus import Index
-    from zicl.corpus.storage import prepare_folder
-    from zicl.models.encoder import load_encoder
+    {"build": _write, "add": _write, "info": _info, "search": _search}[options.action](options)
 
-    prepare_folder(options.output)
-    index = Index.build(
-        options.paths, load_encoder(options.encoder or SMALL_ENCODER, options.device)
+
+def _write(options: Namespace) -> None:
+    started, adding = time.monotonic(), options.action == "add"
+    source = RawText(options.paths, options.text_column, options.domain, options.domain_column)
+    source.fingerprint()  # a wrong path should not wait for the encoder to load
+    encoder = _encoder(options, Index.load(options.folder) if adding else None)
+    embed = partial(map, encoder.embed)
+    try:
+        with _progress_bar() as progress:
+            outcome = build_index(
+                options.folder, source, encoder.name, embed, add=adding, progress=progress
+            )
+    except KeyboardInterrupt:
+        display.print_notes(["zicl: stopped; run the same command again to resume."])
+        raise SystemExit(130) from None
+    count = f"{outcome.added:,} new of {outcome.sentences:,}" if adding else f"{outcome.added:,}"
+    notes = ["Resumed an interrupted run."] * outcome.resumed
+    seconds = time.monotonic() - started
+    display.print_notes(
+        [*notes, f"Indexed {count} sentences in {options.folder} ({seconds:.1f} s)."]
     )
-    index.save(options.output)
-    display.print_notes([f"Indexed {len(index):,} sentences in {options.output}."])
+
+
+def _info(options: Namespace) -> None:
+    index = _view(options)
+    manifest = index.store.manifest
+    facts: dict[str, Any] = {
+        "format": manifest.version,
+        "encoder": index.encoder_name,
+        "width": manifest.width,
+        "documents": manifest.documents,
+        "sentences": len(index),
+        "bytes": sum(part.nbytes for part in index.store.parts.values()),
+        "searched": index.size,
+        "search": "exact" if index.is_exact else "compressed",
+        "domains": index.domain_sizes(),
+    }
+    if options.coverage:
+        with open_table(options.coverage, text_columns=options.text_column) as table:
+            columns = table.text_columns(options.text_column)
+            texts = (row_text(row, columns) for row in table.rows())
+            facts["coverage"] = measure_coverage(index, _encoder(options, index), texts)._asdict()
+    if _wants_json(options):
+        print(json.dumps(facts))
+    else:
+        _print_facts(facts)
+
+
+def _search(options: Namespace) -> None:
+    if options.k < 1 or not options.text.strip():
+        raise ZiclError("Give a text to search for, and a -k of 1 or more.")
+    index = _view(options)
+    text = options.text.encode("utf-8", "replace").decode()  # an argument can hold any bytes
+    hits = index.hits(_encoder(options, index).embed([text]), options.k)
+    rows = [
+        {
+            "similarity": round(similarity, 4),
+            "sentence": index.sentences[i],
+            "neighbour": None if (other := index.neighbour(i)) is None else index.sentences[other],
+            "domain": index.domain(i),
+            "source": index.source(i),
+        }
+        for i, similarity in zip(hits.ids[0].tolist(), hits.similarities[0].tolist(), strict=True)
+    ]
+    if _wants_json(options):
+        print(*map(json.dumps, rows), sep="\n")
+        return
+    table = TerminalTable(list(rows[0]))
+    for row in rows:
+        table.add(list(row.values()))
+    table.flush()
+
+
+def _view(options: Namespace) -> Index:
+    return Index.load(options.folder).restricted(options.domain, options.corpus_share, options.seed)
+
+
+def _encoder(options: Namespace, index: Index | None) -> Encoder:
+    from zicl.models.encoder import load_encoder  # `info` alone needs no torch
+
+    name = options.encoder or (index.encoder_name if index else SMALL_ENCODER)
+    encoder = load_encoder(name, options.device, options.dtype)
+    if index:
+        index.check_encoder(encoder)
+    return encoder
+
+
+def _wants_json(options: Namespace) -> bool:
+    return bool(options.json or not sys.stdout.isatty())
+
+
+def _print_facts(facts: dict[str, Any], depth: int = 0) -> None:
+    for name, value in facts.items():
+        label = "  " * depth + printable(name)
+        if isinstance(value, dict):
+            print(label)
+            _print_facts(value, depth + 1)
+        else:
+            style = {int: ",", float: ".2f"}.get(type(value), "")
+            print(f"{label:<20} {printable(format(value, style))}")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    screen = display.console(stderr=True)
+    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
+    with Bar(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
+        tasks = {}
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                tasks[step] = bar.add_task(step, total=total, completed=done)
+            for name, task in tasks.items():
+                bar.update(task, visible=name == step)
+            bar.update(tasks[step], completed=done)
+
+        yield show
