@@ -48,6 +48,8 @@ def build_index(
 ) -> Outcome:
     """Replace the index in `folder`, or add to it. Repeating an interrupted call resumes it."""
     fingerprint = source.fingerprint()
+    if add:
+        read_index(folder)  # before `writing` makes the folder
     with writing(folder):
         base = read_index(folder).manifest if add else Manifest(encoder_name)
         check_encoder_name(base.encoder, encoder_name)

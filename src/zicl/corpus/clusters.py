@@ -44,12 +44,17 @@ def arrange(draft: Draft, report: Callable[[int], None]) -> None:
     _write_members(draft)
 
 
+def rows_to_scan(size: int) -> int:
+    """A cluster has about the square root of the corpus's size."""
+    return max(MIN_SCANNED, SCANNED_CLUSTERS * math.isqrt(size))
+
+
 def search(store: Store, queries: Array, k: int, allowed: Array | None, size: int) -> Hits:
     """Search the `size` sentences that the mask `allowed` marks, each query on its own."""
     parts, k = store.parts, min(k, size)
     centres, bounds = parts["centres"][:], parts["bounds"][:].tolist()
     kept = 2 * k + SPARE_CANDIDATES
-    budget = max(MIN_SCANNED, SCANNED_CLUSTERS * math.isqrt(size), kept)
+    budget = max(rows_to_scan(size), kept)
     hits = Hits(np.empty((len(queries), k), np.int64), np.empty((len(queries), k)))
     for row, query in enumerate(queries):
         direction = query.astype(np.float32)
