@@ -24,7 +24,7 @@ from zicl.settings import SMALL_ENCODER
 PEER_SENTENCES = 5000
 QUERIES_A_TASK = 50
 # Each task, with the domain of the corpus that its texts come from or are most like.
-TASKS = {"mr": "imdb", "sst2": "imdb", "yelp": "yelp", "amz": "amazon", "tweet": "tweets"}
+TASKS = {"mr": "imdb", "sst2": "imdb", "yelp": "yelp", "amazon": "amazon", "tweet": "tweets"}
 
 
 def run(options: Namespace) -> None:

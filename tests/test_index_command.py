@@ -58,17 +58,17 @@ def test_coverage_of_a_file(run):
     assert (coverage["texts"], coverage["domains"]) == (8, {"news": 1.0})
 
 
-def test_an_interrupted_add_says_how_to_resume(run, capsys):
+def test_an_interrupted_add_says_how_to_resume(run):
     def embed_one_only(self, texts):
         if len(texts) > 1:
             raise KeyboardInterrupt
         return embed(self, texts)
 
     embed, line = SentenceEncoder.embed, "add index more.csv --text-column a"
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="130"):
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(SentenceEncoder, "embed", embed_one_only)
-        run(line)
-    assert "same command again" in capsys.readouterr().err
+        code, _, error = run(line)
+    assert (code, "same command again" in error) == (130, True)
     assert "Resumed" in run(line)[2]
 
 

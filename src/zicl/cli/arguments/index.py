@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from zicl.cli.arguments.cluster import add_cluster_options
 from zicl.settings import DTYPES
 
 HELP = "Prepare a corpus once, for many runs."
@@ -40,6 +41,7 @@ def _add_reading_options(parser: ArgumentParser) -> None:
     add("--domain", metavar="NAME", help="default: each file's or subfolder's name")
     add("--domain-column", metavar="NAME", help="a table's column that names each row's domain")
     _add_encoder_options(parser)
+    add_cluster_options(parser)
 
 
 def _add_search_options(parser: ArgumentParser) -> None:

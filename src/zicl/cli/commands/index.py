@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from rich.progress import Progress as Bar
 
 from zicl.cli import display
 from zicl.corpus import Index, RawText, build_index, measure_coverage
-from zicl.corpus.building import Progress
+from zicl.corpus.building import Embed, Progress
 from zicl.errors import ZiclError
 from zicl.models import Encoder
 from zicl.settings import SMALL_ENCODER
@@ -31,15 +31,14 @@ def _write(options: Namespace) -> None:
     source = RawText(options.paths, options.text_column, options.domain, options.domain_column)
     source.fingerprint()  # a wrong path should not wait for the encoder to load
     encoder = _encoder(options, Index.load(options.folder) if adding else None)
-    embed = partial(map, encoder.embed)
     try:
-        with _progress_bar() as progress:
+        with _embedding(options, encoder) as embed, _progress_bar() as progress:
             outcome = build_index(
                 options.folder, source, encoder.name, embed, add=adding, progress=progress
             )
-    except KeyboardInterrupt:
-        display.print_notes(["zicl: stopped; run the same command again to resume."])
-        raise SystemExit(130) from None
+    except KeyboardInterrupt as stop:
+        stop.add_note("Run the same command again to resume.")
+        raise
     count = f"{outcome.added:,} new of {outcome.sentences:,}" if adding else f"{outcome.added:,}"
     notes = ["Resumed an interrupted run."] * outcome.resumed
     seconds = time.monotonic() - started
@@ -110,6 +109,14 @@ def _encoder(options: Namespace, index: Index | None) -> Encoder:
     if index:
         index.check_encoder(encoder)
     return encoder
+
+
+def _embedding(options: Namespace, encoder: Encoder) -> AbstractContextManager[Embed]:
+    if not options.ray:
+        return nullcontext(partial(map, encoder.embed))
+    from zicl.cluster.embedding import embedding_on
+
+    return embedding_on(options.ray, encoder.name, options.device, options.dtype, options.ray_cores)
 
 
 def _wants_json(options: Namespace) -> bool:
