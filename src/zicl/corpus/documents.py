@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ class RawText:
     text_columns: Sequence[str] = ()
     domain: str | None = None
     domain_column: str | None = None
+    notes: list[str] = field(default_factory=list, init=False)  # what reading assumed or left out
 
     def __iter__(self) -> Iterator[Document]:
         for path, files in zip(self.paths, self._files(), strict=True):
@@ -80,6 +81,7 @@ class RawText:
             for row in table.rows():
                 if text := row_text(row, columns):
                     yield text, row_text(row, domain).strip()
+            self.notes.extend(table.notes)
 
     def _text_columns(self, table: Table) -> list[str]:
         try:

@@ -16,6 +16,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from zicl.corpus.storage import (
+    DAMAGE,
     MANIFEST,
     PART_NAME,
     PREFIX,
@@ -69,13 +70,14 @@ class Draft:
     @classmethod
     def resume(cls, folder: Path, job: str) -> Draft | None:
         """Return what an interrupted run of the same job left, if that is whole."""
-        with suppress(FileNotFoundError, LookupError, TypeError, ValueError):
+        with suppress(*DAMAGE):
             manifest = read_manifest(folder / DRAFT)
             if manifest.job == job:
                 Store.open(folder, manifest)
                 return cls(folder, manifest)
         # Another job may have appended to the files that this one is about to append to.
         (folder / DRAFT).unlink(missing_ok=True)
+        _discard_unpublished(folder)
         return None
 
     def length(self, kind: str) -> int:
@@ -129,8 +131,16 @@ class Draft:
     def publish(self) -> None:
         self.checkpoint()
         (self.folder / DRAFT).replace(self.folder / MANIFEST)
-        for file in self.folder.iterdir():
-            if PART_NAME.fullmatch(file.name) and file.name not in self.manifest.files.values():
-                # Windows cannot delete a file that is open; the next writer tries again.
-                with suppress(OSError):
-                    file.unlink()
+        _discard_unpublished(self.folder)
+
+
+def _discard_unpublished(folder: Path) -> None:
+    try:
+        kept = list(read_manifest(folder / MANIFEST).files.values()) if is_index(folder) else []
+    except DAMAGE:
+        return  # any file may be the index's
+    for file in folder.iterdir():
+        if PART_NAME.fullmatch(file.name) and file.name not in kept:
+            # Windows cannot delete a file that is open; the next writer tries again.
+            with suppress(OSError):
+                file.unlink()

@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 PREFIX = "zicl-index"
 MANIFEST = f"{PREFIX}.json"
 PART_NAME = re.compile(rf"{PREFIX}-[0-9a-f]{{16}}\.[a-z]+")
+DAMAGE = (OSError, LookupError, TypeError, ValueError)  # what reading a damaged index raises
 BLOCK_BYTES = 1 << 26
 NO_NEIGHBOUR = -1
 # `end` is the offset after the sentence in the text; `source` numbers the manifest's sources.
@@ -143,7 +144,7 @@ def read_index(folder: Path) -> Store:
         raise
     except PermissionError as error:
         raise ZiclError(f"Cannot read the index in {folder}: {error.strerror}.") from error
-    except (OSError, LookupError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise ZiclError(f"The index in {folder} is damaged. Build it again.") from error
     return store
 

@@ -40,7 +40,7 @@ def _write(options: Namespace) -> None:
         stop.add_note("Run the same command again to resume.")
         raise
     count = f"{outcome.added:,} new of {outcome.sentences:,}" if adding else f"{outcome.added:,}"
-    notes = ["Resumed an interrupted run."] * outcome.resumed
+    notes = source.notes[: display.MAX_LISTED] + ["Resumed an interrupted run."] * outcome.resumed
     seconds = time.monotonic() - started
     display.print_notes(
         [*notes, f"Indexed {count} sentences in {options.folder} ({seconds:.1f} s)."]
