@@ -41,7 +41,11 @@ def building(corpus: Path, folder: Path) -> None:
     started = time.perf_counter()
     command = [sys.executable, "-m", "zicl", "index", "build", corpus, "-o", folder]
     subprocess.run(command, check=True)
-    seconds, index, report = time.perf_counter() - started, Index.load(folder), Report("index_build")
+    seconds, index, report = (
+        time.perf_counter() - started,
+        Index.load(folder),
+        Report("index_build"),
+    )
     ours = len(index) / seconds
     report.add("zicl index build", sentences=len(index), seconds=seconds, a_second=ours)
 

@@ -40,7 +40,9 @@ def prepare(scratch: Path, size: int = SIZE) -> None:
 
     with writing(scratch / "index"):
         sources = [("synthetic", "synthetic")]
-        draft = Draft(scratch / "index", Manifest("none", WIDTH, size // DOCUMENT_SENTENCES, sources))
+        draft = Draft(
+            scratch / "index", Manifest("none", WIDTH, size // DOCUMENT_SENTENCES, sources)
+        )
         for first in range(0, size, BLOCK):
             ids, records = np.arange(first, first + BLOCK), np.zeros(BLOCK, SENTENCE)
             records["end"], records["document"] = (ids + 1) * TEXT_BYTES, ids // DOCUMENT_SENTENCES
@@ -71,7 +73,9 @@ def measure(scratch: Path) -> None:
             _forget(folder)
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             figures, found = fresh.submit(_search, folder, queries[:count]).result()
-        report.add(name, queries=count, **figures, percent_found=percent_found(exact[:count], found))
+        report.add(
+            name, queries=count, **figures, percent_found=percent_found(exact[:count], found)
+        )
 
 
 def percent_found(exact: np.ndarray, found: np.ndarray) -> float:

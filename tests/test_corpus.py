@@ -35,7 +35,10 @@ def index_of(*documents):
 def topical(count):
     """(source, text) pairs on 30 topics in 3 domains; every fifth has one sentence, not two."""
     return [
-        (f"{'abc'[i % 3]}.txt", f"Topic{i % 30} first {i}!" + f" Topic{i % 30} next {i}!" * bool(i % 5))
+        (
+            f"{'abc'[i % 3]}.txt",
+            f"Topic{i % 30} first {i}!" + f" Topic{i % 30} next {i}!" * bool(i % 5),
+        )
         for i in range(count)
     ]
 

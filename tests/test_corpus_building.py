@@ -237,4 +237,7 @@ def test_an_index_saved_in_format_1_still_opens():
     index = Index.load(ROOT / "tests/saved/format1/index")
     assert (index.domain_sizes(), index.is_exact) == ({"a": 36, "b": 36, "c": 36}, False)
     [[hit]] = index.search(TopicEncoder().embed(["Topic7 next 37!"]), 1)
-    assert (index.sentences[index.neighbour(hit)], index.source(hit)) == ("Topic7 first 37!", "b.txt")
+    assert (index.sentences[index.neighbour(hit)], index.source(hit)) == (
+        "Topic7 first 37!",
+        "b.txt",
+    )

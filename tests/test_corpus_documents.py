@@ -26,9 +26,7 @@ def write(path, text, encoding="utf-8"):
         ("a.jsonl", '{"text": "One.\\n\\nTwo."}\n{"text": null}\n', ["One.\n\nTwo."]),
     ],
 )
-def test_what_counts_as_a_document(
-    tmp_path, name, content, expected
-):
+def test_what_counts_as_a_document(tmp_path, name, content, expected):
     assert list(read_documents([write(tmp_path / name, content)])) == expected
 
 
@@ -111,7 +109,12 @@ def test_an_endless_paragraph_is_divided(tmp_path, monkeypatch):
 
 
 def test_gzip_and_parquet_are_found_in_a_folder(tmp_path):
-    files = {"a.txt": "One.", "b.md": "# Two", "c.jsonl": '{"text": "Three."}', "d.csv": "text\nFour."}
+    files = {
+        "a.txt": "One.",
+        "b.md": "# Two",
+        "c.jsonl": '{"text": "Three."}',
+        "d.csv": "text\nFour.",
+    }
     for name, text in files.items():
         (tmp_path / f"{name}.gz").write_bytes(gzip.compress(text.encode()))
     pyarrow.parquet.write_table(pyarrow.table({"text": ["Five.", None]}), tmp_path / "e.parquet")

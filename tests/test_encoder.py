@@ -54,7 +54,9 @@ def test_simcse_loads_by_name_with_its_own_pooling(kind, on_the_hub):
 
 
 def test_a_name_and_its_pinned_form_share_one_encoder(tiny, on_the_hub):
-    shutil.copytree(tiny["encoder"], on_the_hub("some/encoder", ["modules.json"]), dirs_exist_ok=True)
+    shutil.copytree(
+        tiny["encoder"], on_the_hub("some/encoder", ["modules.json"]), dirs_exist_ok=True
+    )
     encoder = load_encoder("some/encoder", "cpu")
     assert encoder.name == f"some/encoder@{COMMIT}"
     assert load_encoder(encoder.name, device="cpu", dtype="auto") is encoder
@@ -63,7 +65,11 @@ def test_a_name_and_its_pinned_form_share_one_encoder(tiny, on_the_hub):
 def test_many_texts_keep_their_order_and_report_steps(tiny, monkeypatch):
     monkeypatch.setattr(encoders, "TEXTS_AT_ONCE", 25)
     monkeypatch.setattr(encoders, "BATCHES_A_STEP", 2)
-    encoder, texts, steps = load_encoder(tiny["encoder"], "cpu", "float32"), passages("news")[:40], []
+    encoder, texts, steps = (
+        load_encoder(tiny["encoder"], "cpu", "float32"),
+        passages("news")[:40],
+        [],
+    )
     with watch(steps.append):
         together = encoder.embed(texts)
     assert together == pytest.approx(np.vstack([encoder.embed([x]) for x in texts]), abs=1e-4)

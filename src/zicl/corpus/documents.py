@@ -14,8 +14,8 @@ from zicl.corpus.selection import check_domains, check_share, in_share
 from zicl.corpus.storage import PREFIX
 from zicl.errors import ZiclError
 from zicl.tables import Table, open_table, row_text
-from zicl.tables.table import READERS
-from zicl.tables.text_file import TextFile
+from zicl.tables.table import READERS, format_of
+from zicl.tables.text_file import TextFile, is_gzipped
 
 PROSE_SUFFIXES = (".txt", *MARKDOWN_SUFFIXES)
 SUFFIXES = sorted({*PROSE_SUFFIXES, *READERS})
@@ -40,6 +40,7 @@ class RawText:
     text_columns: Sequence[str] = ()
     domain: str | None = None
     domain_column: str | None = None
+    encoding: str | None = None
     notes: list[str] = field(default_factory=list, init=False)  # what reading assumed or left out
 
     def __iter__(self) -> Iterator[Document]:
@@ -61,7 +62,7 @@ class RawText:
         """Changes whenever an option or a file does."""
         files = [file.resolve() for files in self._files() for file in files]
         stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        options = (list(self.text_columns), self.domain, self.domain_column)
+        options = (list(self.text_columns), self.domain, self.domain_column, self.encoding)
         return hashlib.sha256(repr((stamps, options)).encode()).hexdigest()
 
     def _files(self) -> list[list[Path]]:
@@ -71,11 +72,11 @@ class RawText:
         return [_files_in(path) if path.is_dir() else [path] for path in self.paths]
 
     def _read(self, file: Path) -> Iterator[tuple[str, str]]:
-        if (suffix := _suffix(file)) in PROSE_SUFFIXES:
-            texts = read_prose(TextFile(file), markdown=suffix in MARKDOWN_SUFFIXES)
+        if (suffix := format_of(file)) in PROSE_SUFFIXES:
+            texts = read_prose(TextFile(file, self.encoding), markdown=suffix in MARKDOWN_SUFFIXES)
             yield from ((text, "") for text in texts)
             return
-        with open_table(file, text_columns=self.text_columns) as table:
+        with open_table(file, text_columns=self.text_columns, encoding=self.encoding) as table:
             columns = self._text_columns(table)
             domain = [table.column(self.domain_column)] if self.domain_column else []
             for row in table.rows():
@@ -121,22 +122,14 @@ def split_sentences(document: str) -> list[str]:
 
 
 def domain_of(file: Path) -> str:
-    return _uncompressed(file).stem
-
-
-def _suffix(file: Path) -> str:
-    return _uncompressed(file).suffix.lower()
-
-
-def _uncompressed(file: Path) -> Path:
-    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+    return Path(file.stem).stem if is_gzipped(file) else file.stem
 
 
 def _files_in(folder: Path) -> list[Path]:
     files = (
         file
         for file in folder.rglob("*")
-        if _suffix(file) in SUFFIXES
+        if format_of(file) in SUFFIXES
         and not any(part.startswith((".", PREFIX)) for part in file.relative_to(folder).parts)
         and file.is_file()
         and file.stat().st_size > 0

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
     info = action("info", "Describe an index, and how well it covers a file.")
     info.add_argument("--coverage", type=Path, metavar="FILE", help="the texts to be classified")
-    _add_text_column(info)
+    _add_text_options(info)
     _add_search_options(info)
 
     search = action("search", "Show the sentences nearest to a text.")
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _add_reading_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", type=Path, nargs="+", metavar="PATH", help="files and folders of raw text")
-    _add_text_column(parser)
+    _add_text_options(parser)
     add("--domain", metavar="NAME", help="default: each file's or subfolder's name")
     add("--domain-column", metavar="NAME", help="a table's column that names each row's domain")
     _add_encoder_options(parser)
@@ -53,10 +53,10 @@ def _add_search_options(parser: ArgumentParser) -> None:
     _add_encoder_options(parser)
 
 
-def _add_text_column(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--text-column", action="append", default=[], metavar="NAME", help="repeats"
-    )
+def _add_text_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--text-column", action="append", default=[], metavar="NAME", help="repeats")
+    add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or Windows-1252, as detected")
 
 
 def _add_encoder_options(parser: ArgumentParser) -> None:

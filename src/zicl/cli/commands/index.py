@@ -28,7 +28,9 @@ def run(options: Namespace) -> None:
 
 def _write(options: Namespace) -> None:
     started, adding = time.monotonic(), options.action == "add"
-    source = RawText(options.paths, options.text_column, options.domain, options.domain_column)
+    source = RawText(
+        options.paths, options.text_column, options.domain, options.domain_column, options.encoding
+    )
     source.fingerprint()  # a wrong path should not wait for the encoder to load
     encoder = _encoder(options, Index.load(options.folder) if adding else None)
     try:
@@ -62,7 +64,9 @@ def _info(options: Namespace) -> None:
         "domains": index.domain_sizes(),
     }
     if options.coverage:
-        with open_table(options.coverage, text_columns=options.text_column) as table:
+        with open_table(
+            options.coverage, text_columns=options.text_column, encoding=options.encoding
+        ) as table:
             columns = table.text_columns(options.text_column)
             texts = (row_text(row, columns) for row in table.rows())
             facts["coverage"] = measure_coverage(index, _encoder(options, index), texts)._asdict()
