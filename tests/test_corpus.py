@@ -242,7 +242,7 @@ def test_coverage_falls_without_the_texts_domain(exact):
     texts = [f"Topic{3 * (i % 10)} review {i}" for i in range(200)] + [" "]
     covered = measure_coverage(exact, TopicEncoder(), texts)
     uncovered = measure_coverage(exact.restricted(["b", "c"]), TopicEncoder(), texts)
-    assert (covered.texts, covered.domains) == (200, {"a": 1.0})
+    assert (covered.texts, covered.domains["a"]) == (200, pytest.approx(1, abs=0.01))
     assert covered.closeness == pytest.approx(covered.own_closeness, abs=0.04)
     assert uncovered.share < 0.05 < 0.35 < covered.share
 

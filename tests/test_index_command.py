@@ -45,7 +45,7 @@ def test_add_info_and_search(run):
     assert {json.loads(line)["domain"] for line in lines} == {"news"}
 
 
-def test_a_terminal_gets_tables_and_no_escape_codes(run, monkeypatch):
+def test_a_terminal_gets_plain_text_and_no_escape_codes(run, monkeypatch):
     run("add index more.csv --text-column a --domain 'm\x1bail'")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert "[bold]Hello\ufffd" in run("search index hello --domain 'm\x1bail'")[1]

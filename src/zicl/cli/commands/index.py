@@ -19,7 +19,9 @@ from zicl.errors import ZiclError
 from zicl.models import Encoder
 from zicl.settings import SMALL_ENCODER
 from zicl.tables import open_table, row_text
-from zicl.tables.terminal import TerminalTable, printable
+from zicl.tables.terminal import printable
+
+HIT = "{similarity:.2f}  {sentence}\n      {domain}, in {source}; neighbour: {neighbour}"
 
 
 def run(options: Namespace) -> None:
@@ -92,13 +94,8 @@ def _search(options: Namespace) -> None:
         }
         for i, similarity in zip(hits.ids[0].tolist(), hits.similarities[0].tolist(), strict=True)
     ]
-    if _wants_json(options):
-        print(*map(json.dumps, rows), sep="\n")
-        return
-    table = TerminalTable(list(rows[0]))
     for row in rows:
-        table.add(list(row.values()))
-    table.flush()
+        print(json.dumps(row) if _wants_json(options) else printable(HIT.format_map(row)))
 
 
 def _view(options: Namespace) -> Index:
