@@ -2,7 +2,7 @@
 
 import logging
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -28,7 +28,7 @@ class Pool:
 
     def map(
         self, work: Callable[[Piece], Outcome], pieces: Iterable[Piece], needs: Needs
-    ) -> Iterator[Outcome]:
+    ) -> Generator[Outcome, None, None]:
         """Each actor unpickles `work` once, so what it loads stays loaded.
 
         A piece whose worker dies is begun again, so `work` must be safe to repeat.

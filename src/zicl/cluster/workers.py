@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from zicl.errors import ZiclError
-from zicl.settings import SMALL_MODEL, Settings
 
 GIB = 1 << 30
 
@@ -18,11 +17,6 @@ class Needs(NamedTuple):
 
 
 NO_MODEL = Needs(GIB, "cpu")
-
-
-def needs_of(settings: Settings) -> Needs:
-    small = settings.server or str(settings.chosen_model).partition("@")[0] == SMALL_MODEL
-    return Needs((3 if small else 6) * GIB, settings.device)
 
 
 class Workers(NamedTuple):

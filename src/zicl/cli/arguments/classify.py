@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
 from zicl.cli.arguments.classifier import add_classifier_options
+from zicl.cli.arguments.cluster import add_cluster_options, location
 
 HELP = "Label each row of a file."
 
@@ -27,20 +28,22 @@ def add_job_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "input",
-        type=Path,
+        type=location,
+        metavar="PATH",
         help="a .csv, .tsv, .xlsx, .jsonl, .json, .parquet or .txt file, or a folder of "
-        "documents; - reads a text a line",
+        "documents; - reads a text a line; with --ray, also a folder or URL of Parquet",
     )
     add(
         "-o",
         "--output",
-        type=Path,
-        metavar="FILE",
-        help="its extension sets the format; a job that is stopped can then carry on "
-        "(default: standard output)",
+        type=location,
+        metavar="PATH",
+        help="its extension sets the format; a job that is stopped can then carry on; with --ray, "
+        "also a folder or URL for Parquet parts (default: standard output)",
     )
     add("--limit", type=_count, metavar="N", help="try the first N rows, and estimate the rest")
     add("--exact-cells", action="store_true", help="no apostrophe before a CSV cell like =1+1")
+    add_cluster_options(parser)
     parser.set_defaults(scores=False, summary=None, summary_by=None)
 
 

@@ -3,14 +3,16 @@
 import sys
 import time
 from argparse import Namespace
+from functools import partial
 
-from zicl.cli.job import Job, fields_from, open_input
+from zicl.cli.job import Job, fields_from
 from zicl.cli.job_display import print_estimate, print_outcome, show_progress
+from zicl.cli.on_ray import open_rows, run_on_ray
 
 
 def run(options: Namespace) -> None:
     started = time.perf_counter()
-    with open_input(options.input, options) as table:
+    with open_rows(options) as table:
         fields = fields_from(options).within(table)
         job = Job(options, fields)
         # These load torch, which a mistake in the options should not wait for.
@@ -33,7 +35,8 @@ def run(options: Namespace) -> None:
             spared=[path for path in (options.task, options.examples) if path],
         )
         with show_progress(output is None and sys.stdout.isatty()) as show:
-            outcome = run_job(plan, destination, show)
+            runner = partial(run_on_ray, options) if options.ray else run_job
+            outcome = runner(plan, destination, show)
         seconds = time.perf_counter() - started
         print_outcome(outcome, seconds)
         if outcome.tally.rows == options.limit:

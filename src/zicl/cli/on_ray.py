@@ -1,0 +1,55 @@
+"""What `--ray` changes about a job: where its rows may be, and who labels them."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zicl.cli.job import open_input
+from zicl.errors import ZiclError
+from zicl.tables import Table
+
+if TYPE_CHECKING:
+    from zicl.jobs.destination import Destination
+    from zicl.jobs.plan import Plan
+    from zicl.jobs.run import Outcome, Status
+
+
+def open_rows(options: Namespace) -> Table:
+    """The input, which with `--ray` may be partitioned Parquet."""
+    source = options.input
+    if not options.ray:
+        if options.ray_cores or str in (type(source), type(options.output)):
+            raise ZiclError("A URL or --ray-cores needs a cluster; add --ray, such as --ray local.")
+        return open_input(source, options)
+    from zicl.cluster.dataset import DatasetTable, holds_parquet
+
+    if (
+        isinstance(source, str)
+        or holds_parquet(source)
+        or (source.suffix.lower() == ".parquet" and _is_folder(options.output))
+    ):
+        return DatasetTable(source)
+    return open_input(source, options)
+
+
+def run_on_ray(
+    options: Namespace, plan: "Plan", to: "Destination", on_status: Callable[["Status"], object]
+) -> "Outcome":
+    from zicl.cluster.job import run_partitioned
+    from zicl.cluster.session import connect
+    from zicl.cluster.stream import label_on
+    from zicl.jobs.run import run_job
+
+    with connect(options.ray, options.ray_cores, plan.recipe.settings.device) as pool:
+        if _is_folder(options.output):
+            return run_partitioned(plan, options.output, replace(to, output=None), on_status, pool)
+        return run_job(plan, to, on_status, partial(label_on, pool))
+
+
+def _is_folder(output: Path | str | None) -> bool:
+    if not isinstance(output, Path):
+        return output is not None
+    return str(output) != "-" and (output.is_dir() or not output.suffix)

@@ -1,0 +1,40 @@
+"""A fitted classifier on its way to the workers, and at work there."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from zicl.auto.fast import FastFit
+from zicl.cluster.workers import GIB, NO_MODEL, Needs
+from zicl.items import Item
+from zicl.jobs.faults import forgiving
+from zicl.jobs.journal import Verdicts
+from zicl.labeller import Judge, Labeller
+from zicl.results import Result
+from zicl.settings import SMALL_MODEL
+
+
+class Courier:
+    """The models are loaded on first use. The rows that the fit judged are not judged again."""
+
+    def __init__(self, labeller: Labeller) -> None:
+        self._labeller, self._memory = labeller, labeller.memory
+
+    @property
+    def needs(self) -> Needs:
+        settings = self._labeller.settings
+        if isinstance(self._labeller.fitted, FastFit):
+            return NO_MODEL
+        small = settings.server or str(settings.model).partition("@")[0] == SMALL_MODEL
+        return Needs((3 if small else 6) * GIB, settings.device)
+
+    def judge(self, items: Sequence[Item]) -> Verdicts:
+        judged = self._labeller.verdicts(items, self._judge)
+        return [judged[item] for item in items]
+
+    def label(self, values: Sequence[object], min_confidence: float) -> list[Result]:
+        return self._labeller.label(values, min_confidence, self._judge)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        self._labeller.memory = self._memory  # which a labeller's own pickle leaves out
+        return forgiving(self._labeller)

@@ -1,0 +1,78 @@
+"""Fit once for a dataset: on the sample that one process would draw, and never again."""
+
+import shutil
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, repeat
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from zicl.cluster.batches import columns_read
+from zicl.cluster.dataset import Dataset, Piece
+from zicl.cluster.place import Place
+from zicl.cluster.workers import NO_MODEL
+from zicl.items import Unusable, as_item
+from zicl.jobs.fields import Fields
+from zicl.jobs.plan import Recipe
+from zicl.labeller import HARDWARE, SAMPLE_SIZES, Labeller
+from zicl.sampling import Sample, draw
+from zicl.settings import Settings
+from zicl.task import Task
+
+if TYPE_CHECKING:
+    from zicl.cluster.pool import Pool
+
+# One process samples this many rows in about the time that workers take to start.
+SAMPLED_AT_ONCE = 2_000_000
+
+
+def fit_once(recipe: Recipe, dataset: Dataset, pool: "Pool", kept: Place) -> Labeller:
+    """The classifier in `kept`, or else a new one, which is put there.
+
+    A second fit, on other hardware, could differ from the one that made a job's first parts.
+    """
+    if kept.info().is_file:
+        return _fetch(kept, recipe.settings)
+    labeller = recipe.fit(lambda: sampled_values(recipe, dataset, pool))
+    # The paper's methods learn nothing from the rows, and their index may be huge.
+    if not recipe.loaded and labeller.index is None:
+        _keep(labeller, recipe.min_confidence, kept)
+    return labeller
+
+
+def sampled_values(recipe: Recipe, dataset: Dataset, pool: "Pool") -> Iterator[object]:
+    """A short stream from which a fit draws the same sample as from the whole dataset."""
+    pieces, count = dataset.pieces(SAMPLED_AT_ONCE), dataset.total // SAMPLED_AT_ONCE + 1
+    shares = [pieces[start::count] for start in range(count)]
+    work = partial(_sample, recipe.task, recipe.settings, recipe.fields)
+    rows = yielded = 0
+    value: object = None
+    for sample in map(work, shares) if count == 1 else pool.map(work, shares, NO_MODEL):
+        rows, yielded = rows + sample.rows, yielded + len(sample.texts)
+        for item in sample.texts:
+            yield (value := (item[0], item[1:]) if recipe.task.kind == "choice" else item)
+    # A fit also asks whether the rows are many, which repeats can tell it.
+    yield from repeat(value, min(rows, SAMPLED_AT_ONCE) - yielded)
+
+
+def _sample(task: Task, settings: Settings, fields: Fields, pieces: Sequence[Piece]) -> Sample[Any]:
+    rows = chain.from_iterable(piece.rows(columns_read(fields)) for piece in pieces)
+    items = (as_item(fields.read(row), task.kind) for row in rows)
+    usable: Iterator[Any] = (item for item in items if not isinstance(item, Unusable))
+    return draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)
+
+
+def _keep(labeller: Labeller, min_confidence: float, place: Place) -> None:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "classifier")
+        labeller.save(folder, min_confidence)
+        place.upload(Path(shutil.make_archive(str(folder), "zip", folder)))
+
+
+def _fetch(place: Place, settings: Settings) -> Labeller:
+    with TemporaryDirectory() as folder, place.open() as file:
+        zipfile.ZipFile(file).extractall(folder)
+        hardware = {name: getattr(settings, name) for name in HARDWARE}
+        return Labeller.load(Path(folder), **hardware)[0]
