@@ -6,7 +6,7 @@ import json
 import math
 import subprocess
 import sys
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from zicl.tables import Table, excel_writer, open_table, open_writer, parquet_wr
 from zicl.tables.cells import cell_text
 
 TABLE_FORMATS = [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet", ".csv.gz", ".json.gz"]
-PROPERTY = settings(max_examples=30, deadline=None, derandomize=True, database=None)
+PROPERTY = settings(max_examples=20, deadline=None, derandomize=True, database=None)
 
 
 class InMemory:

@@ -17,6 +17,8 @@ from zicl.errors import ZiclError
 from zicl.tables import json_rows, limits, open_table, open_writer, row_text
 from zicl.tables.replies import without_quoted
 from zicl.tables.text_file import BLOCK_BYTES
+from zicl.task import Label
+from zicl.task_file import read_task
 
 CLEAN = 'id,text\n007,"Café, très bon"\nNA,Slow; never again\n'
 ROWS = [{"id": "007", "text": "Café, très bon"}, {"id": "NA", "text": "Slow; never again"}]
@@ -130,6 +132,7 @@ def test_notes_say_what_was_left_out(tmp_path: Path) -> None:
     [
         ["Good, cheap", "Slow, rude", "Fine, thanks"],
         ["first", "second; with more", "third"],
+        ["Good, cheap", "Slow, rude", "Dear, late", "Old, dull", "fine", "bad"],
         ["before", "", "after"],
         ['"Great" it was not', "fine"],
         ['"never closed', "next row"],
@@ -322,8 +325,9 @@ def test_choice_of_sheet(tmp_path):
     table = open_table(path)
     assert list(table.rows()) == [{"id": 7, "text": "Good"}, {"id": "007", "text": None}]
     assert "Read the sheet 'May'" in table.notes[0]
+    assert open_table(path, sheet="June").sheets == ["June", "Notes", "Empty", "May"]
     assert rows_of(path, sheet=" june") == rows_of(path, sheet="4") == [{"text": "Bad"}]
-    with pytest.raises(ZiclError, match="no sheet 'July'.*'May', 'June'"):
+    with pytest.raises(ZiclError, match=r"no sheet 'July'.*'May', 'June'"):
         open_table(path, sheet="July")
     with pytest.raises(ZiclError, match="is empty"):
         open_table(path, sheet="Empty")
@@ -407,3 +411,17 @@ def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
 )
 def test_quoted_replies_are_left_out(mail, own):
     assert without_quoted(mail) == own
+
+
+def test_a_codebook_in_a_workbook(tmp_path):
+    rows = [
+        ["Codebook", "2026"],
+        [],
+        ["Label", "Definition", "Example ", "Parent"],
+        ["refund", "Wants money back", "I paid twice", "billing"],
+        [404, None, None, None],
+    ]
+    assert read_task(workbook(tmp_path, Notes=[["Read me"]], Codes=rows)).labels == (
+        Label("404"),
+        Label("refund", "Wants money back", parent="billing", example="I paid twice"),
+    )

@@ -122,8 +122,9 @@ def _openings(file: TextFile) -> Iterator[Opening]:
     # Of several in one line, the delimiter is the one that the most lines have.
     sniffer.preferred = sorted(delimiters, key=lambda each: -sum(each in line for line in lines))
     for lines_above, record_lines in _by_record(lines):
+        outside_quotes = "".join("".join(record_lines).split('"')[::2])
         try:
-            dialect = sniffer.sniff("".join(record_lines)[:SNIFFED_CHARACTERS], delimiters)
+            dialect = sniffer.sniff(outside_quotes[:SNIFFED_CHARACTERS], delimiters)
             delimiter, spaced = dialect.delimiter, dialect.skipinitialspace
         except csv.Error:
             delimiter, spaced = ONE_COLUMN, False

@@ -87,11 +87,11 @@ class _Window:
                 raise _too_deep(self._place()) from None
             except (ValueError, ArithmeticError) as error:
                 # The row may only have been cut by the window's end.
-                if len(self._text) - self._position > MAX_CHARACTERS or not self._slide():
-                    cause = getattr(error, "msg", error)
-                    raise self.error(
-                        f"is not valid JSON of at most {MAX_CHARACTERS:,} characters ({cause})"
-                    ) from error
+                fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
+                if len(self._text) - self._position > MAX_CHARACTERS:
+                    raise self.error(f"{fault}, or has over {MAX_CHARACTERS:,} characters") from error
+                if not self._slide():
+                    raise self.error(fault) from error
         if end - self._position > MAX_CHARACTERS:
             raise too_long(self._place())
         if not isinstance(value, dict | str):

@@ -117,6 +117,8 @@ def arrow_batch(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Recor
 def _kind(value: object) -> object:
     if type(value) is int and abs(value) > 2**53:
         return "long" if -(2**63) <= value < 2**63 else "longer"
+    if getattr(value, "tzinfo", None):
+        return "zoned"
     return float if isinstance(value, Decimal) and fits_float(value) else type(value)
 
 

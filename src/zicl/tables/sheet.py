@@ -30,7 +30,10 @@ def find_header(records: Sequence[Record], requested: Sequence[str]) -> tuple[in
     """
     rows = [[cell_text(cell) for cell in record] for record in records]
     wanted = {name_key(name) for name in requested or ["text"]}
-    claims = [_claim(rows, index, wanted) for index in range(min(len(rows), MAX_TITLE_ROWS + 1))]
+    # The last row heads nothing, unless it is the only one.
+    candidates = range(min(len(rows) - 1, MAX_TITLE_ROWS + 1) or 1)
+    widths = list(map(_filled, rows))
+    claims = [_claim(rows, widths, index, wanted) for index in candidates]
     return max(enumerate(claims), key=lambda numbered: numbered[1])
 
 
@@ -77,19 +80,18 @@ class Sheet:
         return notes
 
 
-def _claim(rows: list[list[str]], index: int, wanted: set[str]) -> Claim:
-    row, below = rows[index], rows[index + 1 :]
-    filled = _filled(row)
-    # pandas leaves its index column unnamed.
-    full = not below or filled + (not row[0].strip()) >= median_high(map(_filled, below))
+def _claim(rows: list[list[str]], widths: list[int], index: int, wanted: set[str]) -> Claim:
+    row, filled, others = rows[index], widths[index], rows[:index] + rows[index + 1 :]
+    typical = max(median_high(widths), median_high(widths[index + 1 :] or [0]))
+    full = filled + (not row[0].strip()) >= typical  # pandas leaves its index column unnamed
     # A cell of data can read "text" too, but then it recurs or has numbers beside it.
     names = {
         key
         for place, cell in enumerate(row)
         if (key := name_key(cell[:1000])) in wanted or key in TEXT_NAMES
-        if index == 0 or all(other[place : place + 1] != [cell] for other in below)
+        if index == 0 or all(other[place : place + 1] != [cell] for other in others)
     }
-    if index and any(map(_NUMBER_OR_DATE.fullmatch, row)) and _filled(rows[index - 1]) >= filled:
+    if index and widths[index - 1] >= filled and any(map(_NUMBER_OR_DATE.fullmatch, row)):
         names = set()
     usual = bool(names) and (filled > 1 or (full and index == 0))
     # A sentence that was cut at its commas has spaces where its cells begin.

@@ -6,8 +6,6 @@ import io
 import json
 import re
 from codecs import StreamWriter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
