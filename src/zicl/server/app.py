@@ -11,6 +11,7 @@ from zicl import __version__
 from zicl.labeller import Labeller
 from zicl.server.failures import explain_failures
 from zicl.server.guards import Guards
+from zicl.server.web import create_router
 from zicl.server.worker import Worker
 from zicl.settings import Settings
 
@@ -40,4 +41,5 @@ def create_app(
     )
     app.add_middleware(Guards, token=token)
     explain_failures(app)
+    app.include_router(create_router(worker, settings, folder, loaded), include_in_schema=False)
     return app

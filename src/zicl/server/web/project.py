@@ -1,0 +1,98 @@
+"""A project is a folder: an uploaded file, its store, and a classifier for each run."""
+
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from zicl.errors import ZiclError
+from zicl.server.web.shapes import MAX_ROWS, Preview
+from zicl.server.web.store import Store
+from zicl.tables import Table, open_table, row_text
+
+ID_PATTERN = "^[0-9a-f]{16}$"
+STORE = "project.sqlite"
+PREVIEW_ROWS, PREVIEW_CHARACTERS = 4, 200
+
+
+class Project:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+        self.store = Store(folder / STORE)
+
+    @classmethod
+    def create(cls, root: Path, upload: Path, name: str) -> "Project":
+        """Move the folder that holds `upload` into `root`, so a project appears whole or never."""
+        draft = cls(upload.parent)
+        draft.store.create(name)
+        # A workbook's first sheet may be a cover, so the rows are checked when they are shown.
+        with draft.table(None):
+            pass
+        return cls(draft.folder.rename(root / secrets.token_hex(8)))
+
+    @classmethod
+    def all_in(cls, root: Path) -> list["Project"]:
+        found = (path.parent for path in root.glob(f"*/{STORE}"))
+        return [cls(folder) for folder in found if re.fullmatch(ID_PATTERN, folder.name)]
+
+    @contextmanager
+    def table(self, sheet: str | None) -> Iterator[Table]:
+        name = self.store.summary().name
+        path = self.folder / stored_name(name)
+        with known_as(path, name), open_table(path, sheet=sheet) as table:
+            yield table
+
+    def preview(self, sheet: str | None) -> Preview:
+        with self.table(sheet) as table:
+            rows = count_rows(table)
+            try:
+                text_columns = table.text_columns()
+            except ZiclError:
+                text_columns = []
+            first_rows = [
+                [row_text(row, [column])[:PREVIEW_CHARACTERS] for column in table.columns]
+                for row in islice(table.rows(), PREVIEW_ROWS)
+            ]
+            path, name = str(table.path), self.store.summary().name
+            return Preview(
+                rows=rows,
+                columns=table.columns,
+                text_columns=text_columns,
+                first_rows=first_rows,
+                notes=[note.replace(path, name) for note in table.notes],
+            )
+
+    def classifier(self, run: int) -> Path:
+        return self.folder / f"classifier-{run}"
+
+    def drop_classifiers_but(self, run: int) -> None:
+        for folder in self.folder.glob("classifier-*"):
+            if folder != self.classifier(run):
+                shutil.rmtree(folder)
+
+
+def count_rows(table: Table) -> int:
+    rows = sum(1 for _ in islice(table.rows(), MAX_ROWS + 1))
+    if not rows:
+        raise ZiclError(f"{table.name} has no rows; add the texts to label.")
+    if rows > MAX_ROWS:
+        raise ZiclError(f"The page takes up to {MAX_ROWS:,} rows; use `zicl classify` for more.")
+    return rows
+
+
+def stored_name(name: str) -> str:
+    """Of the name that a browser gives, only a plain extension reaches the disk."""
+    extension = re.search(r"(\.[a-z0-9]{1,10})?(\.gz)?$", PurePosixPath(name).name.lower())
+    return f"input{extension[0] if extension else ''}"
+
+
+@contextmanager
+def known_as(path: Path, name: str) -> Iterator[None]:
+    """Errors call the file what its owner does, and say nothing of the server's folders."""
+    try:
+        yield
+    except ZiclError as error:
+        raise ZiclError(str(error).replace(str(path), name)) from error

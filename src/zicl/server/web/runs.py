@@ -1,0 +1,197 @@
+"""Fit and label projects in the background, one at a time. A stopped run can be continued."""
+
+import json
+import logging
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+
+from fastapi import HTTPException
+
+from zicl import review
+from zicl.errors import ZiclError
+from zicl.jobs.fields import Fields
+from zicl.labeller import HARDWARE, Labeller
+from zicl.results import Explanation
+from zicl.sampling import draw
+from zicl.server.web.project import Project, count_rows
+from zicl.server.web.shapes import Plan, Progress
+from zicl.server.web.store import Run
+from zicl.server.web.turns import taking_turns
+from zicl.server.worker import Worker
+from zicl.settings import Settings
+from zicl.tables import Table
+from zicl.task import Task
+
+log = logging.getLogger("zicl.server")
+
+
+class Stopped(Exception):
+    pass
+
+
+@dataclass
+class Job:
+    progress: Progress = field(default_factory=Progress)
+    stopping: bool = False
+    error: str | None = None
+    future: Future[None] = field(init=False)
+
+    def check(self) -> None:
+        if self.stopping:
+            raise Stopped
+
+
+class Runner:
+    def __init__(self, worker: Worker, settings: Settings, loaded: Labeller | None) -> None:
+        self.settings = settings
+        self.loaded = loaded if loaded and loaded.task.kind in ("single", "multi") else None
+        self._worker = worker
+        self._thread = ThreadPoolExecutor(1, "zicl-projects")
+        self._jobs: dict[str, Job] = {}
+        self._lock = Lock()
+        self._load = lru_cache(2)(self._read_classifier)
+
+    def start(self, project: Project, plan: Plan | None) -> None:
+        """Run `plan`, or with None continue the unfinished run."""
+        with self._lock:
+            if self.state(project)[0]:
+                raise HTTPException(409, "This file is being labelled already; stop that first.")
+            if plan:
+                project.store.begin(self._checked(project, plan))
+            if (run := project.store.summary().unfinished) is None:
+                raise HTTPException(409, "There is nothing to continue.")
+            job = Job()
+            job.future = self._thread.submit(self._run, project, run, job)
+            self._jobs[project.id] = job
+
+    def stop(self, project: Project) -> None:
+        """Return once the step in hand is done."""
+        if job := self._jobs.get(project.id):
+            job.stopping = True
+            if not job.future.cancel():
+                wait([job.future])
+
+    def close(self) -> None:
+        for job in self._jobs.values():
+            job.stopping = True
+        self._thread.shutdown(cancel_futures=True)
+
+    def state(self, project: Project) -> tuple[Progress | None, str | None]:
+        """The progress of the job in hand, and the error that ended the last one."""
+        if not (job := self._jobs.get(project.id)):
+            return None, None
+        if job.future.done():
+            return None, job.error
+        return Progress(stage="stopping") if job.stopping else job.progress, None
+
+    def explain(self, project: Project, run: Run, text: str) -> Explanation:
+        folder = project.classifier(run.id)
+        return self._worker.submit(lambda: self._load(folder).explain(text)).result()
+
+    def _checked(self, project: Project, plan: Plan) -> Plan:
+        """Find the plan's mistakes while its author is still at the form."""
+        shown = project.store.summary().shown
+        if shown and shown.plan.sheet != plan.sheet:
+            raise ZiclError("A project keeps its sheet; add the file again to label another.")
+        task = plan.codebook.task()
+        self._settings(plan)
+        if plan.classifier == "loaded" and not (self.loaded and self.loaded.task == task):
+            raise ZiclError("The server has no saved classifier with these labels.")
+        with project.table(plan.sheet) as table:
+            columns = table.text_columns(plan.columns)
+        return plan.model_copy(update={"columns": columns, "codebook": plan.codebook.of(task)})
+
+    def _settings(self, plan: Plan) -> Settings:
+        fast = plan.classifier == "fast"
+        return replace(self.settings, quality="fast") if fast else self.settings
+
+    def _read_classifier(self, folder: Path) -> Labeller:
+        hardware = {name: getattr(self.settings, name) for name in HARDWARE}
+        return Labeller.load(folder, **hardware)[0]
+
+    def _run(self, project: Project, run: Run, job: Job) -> None:
+        try:
+            with project.table(run.plan.sheet) as table:
+                fields = Fields(tuple(run.plan.columns))
+                job.progress = Progress(stage="fitting", total=count_rows(table))
+                with taking_turns(self._worker, job.check) as next_turn:
+                    labeller = self._classifier(project, run, table, fields)
+                    _label(project, run, labeller, table, fields, job, next_turn)
+                    job.progress = Progress(stage="choosing")
+                    suggested = _suggest(project, run, labeller)
+            project.store.finish(run.id, suggested)
+            project.drop_classifiers_but(run.id)
+        except Stopped:
+            pass
+        except ZiclError as error:
+            job.error = str(error)
+        except Exception as error:
+            # Without its message, which may quote a text.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("Labelling failed with %s:\n%s", type(error).__name__, frames)
+            job.error = "Labelling failed; the server's log says where."
+
+    def _classifier(self, project: Project, run: Run, table: Table, fields: Fields) -> Labeller:
+        if run.revision is not None:
+            return self._load(project.classifier(run.id))
+        # Read first, so that a correction made meanwhile counts as not yet learned.
+        revision, task = project.store.summary().revision, run.plan.codebook.task()
+        if run.plan.classifier == "loaded" and self.loaded and self.loaded.task == task:
+            labeller, revision = self.loaded, 0
+        else:
+            examples = _examples(project, task, table, fields)
+            labeller = Labeller.fit(
+                task, self._settings(run.plan), fields.read_all(table), examples
+            )
+        labeller.save(project.classifier(run.id), 0.0)
+        project.store.set_revision(run.id, revision)
+        return labeller
+
+
+def _examples(
+    project: Project, task: Task, table: Table, fields: Fields
+) -> list[tuple[object, object]]:
+    """The corrections that still make sense: the labels may have changed since they were made."""
+    corrections, examples = project.store.corrections(), list[tuple[object, object]]()
+    for number, row in enumerate(islice(table.rows(), max(corrections, default=0)), 1):
+        if (given := corrections.get(number)) is not None and all(map(task.find, given)):
+            if task.kind == "multi":
+                examples.append((fields.read(row), given))
+            elif len(given) == 1:
+                examples.append((fields.read(row), given[0]))
+    return examples
+
+
+def _label(
+    project: Project,
+    run: Run,
+    labeller: Labeller,
+    table: Table,
+    fields: Fields,
+    job: Job,
+    next_turn: Callable[[], None],
+) -> None:
+    done, total = project.store.rows_done(run.id), job.progress.total
+    texts = map(str, islice(fields.read_all(table), done, None))
+    # A part of a batch, so that the progress bar moves every few seconds.
+    while batch := list(islice(texts, max(1, labeller.batch_size // 4))):
+        job.progress = Progress(stage="labelling", done=done, total=total)
+        project.store.add(run.id, done + 1, batch, labeller.label(batch))
+        done += len(batch)
+        next_turn()
+
+
+def _suggest(project: Project, run: Run, labeller: Labeller) -> list[int]:
+    texts = (text for _, text, _ in project.store.unreviewed(run.id))
+    sample = set(draw(texts, review.CANDIDATES, labeller.settings.seed).texts)
+    numbers, scored = dict[str, int](), {}
+    for number, text, scores in project.store.unreviewed(run.id):
+        if text in sample and text not in numbers:
+            numbers[text], scored[text] = number, json.loads(scores)
+    return [numbers[text] for text in review.suggest(labeller, scored)]

@@ -1,0 +1,44 @@
+// The address after "#" says what is shown: nothing, PROJECT, PROJECT/setup or PROJECT?filters.
+import { get } from "./api.js";
+import { fill, h, toast } from "./dom.js";
+import { homeView } from "./home.js";
+import { progressView } from "./progress.js";
+import { resultsView } from "./results.js";
+import { setupView } from "./setup.js";
+
+const main = document.querySelector("main");
+let leaving = new AbortController();
+
+async function chooseView(signal) {
+  const [, id, part, filters] = location.hash.match(/^#?(\w*)(\/setup)?\??(.*)/);
+  if (!id) return homeView();
+  const project = await get(`projects/${id}`);
+  const context = { project, path: `projects/${id}`, signal, refresh: show };
+  if (part || !(project.plan || project.unfinished)) return setupView(context);
+  return project.plan ? resultsView(context, new URLSearchParams(filters)) : progressView(context);
+}
+
+async function show() {
+  leaving.abort();
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const view = await chooseView(signal).catch((error) =>
+    h("div.narrow", {},
+      h("h1", {}, "That did not work"),
+      h("p.lead", {}, error.message),
+      h("a.button", { href: "#", onclick: () => location.hash || show() }, "Back to your files")));
+  if (signal.aborted) return;
+  fill(main, view);
+  const heading = main.querySelector("h1");
+  document.title = `${heading.textContent} · zicl`;
+  heading.tabIndex = -1;
+  heading.focus();
+}
+
+addEventListener("hashchange", show);
+addEventListener("unhandledrejection", (event) => toast(event.reason.message));
+// A file dropped beside its target would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+show();
