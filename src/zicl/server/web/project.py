@@ -28,9 +28,8 @@ class Project:
         """Move the folder that holds `upload` into `root`, so a project appears whole or never."""
         draft = cls(upload.parent)
         draft.store.create(name)
-        # A workbook's first sheet may be a cover, so the rows are checked when they are shown.
-        with draft.table(None):
-            pass
+        with draft.table(None) as table:
+            count_rows(table)
         return cls(draft.folder.rename(root / secrets.token_hex(8)))
 
     @classmethod
@@ -59,6 +58,7 @@ class Project:
             path, name = str(table.path), self.store.summary().name
             return Preview(
                 rows=rows,
+                sheets=getattr(table, "sheets", []),
                 columns=table.columns,
                 text_columns=text_columns,
                 first_rows=first_rows,

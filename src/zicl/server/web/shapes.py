@@ -52,6 +52,7 @@ class RowQuery(Sent):
 
 class Preview(BaseModel):
     rows: int
+    sheets: list[str]  # the first is the one that was read
     columns: list[str]
     text_columns: list[str]  # the plausible one, if there is just one
     first_rows: list[list[str]]

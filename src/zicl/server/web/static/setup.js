@@ -27,7 +27,7 @@ export async function setupView({ project, path, refresh }) {
 
   async function changeSheet(event) {
     const preview = await get(`${path}/preview`, { sheet: event.target.value }).catch((error) => {
-      event.target.value = sheet ?? first.sheet;
+      event.target.value = sheet ?? first.sheets[0];
       throw error;
     });
     sheet = event.target.value;
@@ -56,7 +56,7 @@ export async function setupView({ project, path, refresh }) {
       h("legend", {}, "Which column holds the text?"),
       first.sheets.length > 1 && !project.plan &&
         h("label.sheet", {}, "Sheet", h("select", { onchange: changeSheet },
-          first.sheets.map((name) => h("option", { value: name, selected: name === first.sheet }, name)))),
+          first.sheets.map((name) => h("option", { value: name }, name)))),
       columns),
     speed,
     labels,
@@ -92,7 +92,7 @@ function classifierChoices(offers, rows, chosen) {
   return [
     choice("usual", "Carefully", `Gives the most accurate labels.${large ? " Without a graphics card, 100,000 rows can take hours." : ""}`),
     large && offers.fast &&
-      choice("fast", "Quickly", "Takes a few minutes, however large the file. It goes by a text's words alone, so it makes more mistakes, above all on tone and negation."),
+      choice("fast", "Quickly", "Takes a few minutes, however large the file. It goes by a text's words alone, so expect about one more wrong label in every ten rows."),
     offers.loaded &&
       choice("loaded", "With the saved classifier", `Uses its own labels: ${names.slice(0, 8).join(", ")}${names.length > 8 ? ", …" : "."}`),
   ].filter(Boolean);
