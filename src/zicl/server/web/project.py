@@ -62,7 +62,8 @@ class Project:
                 columns=table.columns,
                 text_columns=text_columns,
                 first_rows=first_rows,
-                notes=[note.replace(path, name) for note in table.notes],
+                # The page has its own way to choose a sheet.
+                notes=[x.replace(path, name) for x in table.notes if "--sheet" not in x],
             )
 
     def classifier(self, run: int) -> Path:

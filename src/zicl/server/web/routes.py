@@ -161,11 +161,11 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
 
     @router.get("/projects/{id}/labelled.{format}")
     def labelled(project: Found, format: Literal["xlsx", "csv", "jsonl"]) -> FileResponse:
-        return _download(project, f"labelled.{format}", export.write_labelled, root)
+        return _download(project, f"labelled.{format}", export.write_labelled)
 
     @router.get("/projects/{id}/classifier.zip")
     def classifier(project: Found) -> FileResponse:
-        return _download(project, "classifier.zip", export.write_classifier, root)
+        return _download(project, "classifier.zip", export.write_classifier)
 
     return router
 
@@ -196,9 +196,9 @@ async def _received(request: Request, name: str, root: Path) -> AsyncIterator[Pa
 
 
 def _download(
-    project: Project, name: str, write: Callable[[Project, Run, Path], None], root: Path
+    project: Project, name: str, write: Callable[[Project, Run, Path], None]
 ) -> FileResponse:
-    run, path = _shown(project), Path(mkdtemp(".partial", dir=root), name)
+    run, path = _shown(project), Path(mkdtemp(".partial", dir=project.folder), name)
     try:
         with known_as(path, name):
             write(project, run, path)

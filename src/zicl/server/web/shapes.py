@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_serializer
 
 from zicl.task import MAX_LABELS, Label, Task
 
@@ -96,6 +96,11 @@ class Row(BaseModel):
     scores: dict[str, float]
     given: list[str] | None  # by the person who reviewed it
     was: list[str] | None  # the prediction that they saw
+
+    @field_serializer("text")
+    def _opening(self, text: str) -> str:
+        """A page of rows stays small, even where each text is a book."""
+        return text if len(text) <= MAX_FIELD else f"{text[:MAX_FIELD]}…"
 
 
 class Page(BaseModel):

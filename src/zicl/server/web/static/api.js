@@ -1,10 +1,13 @@
+/** A failure that is for the person to read, unlike a fault in this code. */
+export class Failure extends Error {}
+
 async function request(method, path, options) {
   const response = await fetch(path, { method, ...options }).catch(() => {
-    throw new Error("The server cannot be reached. Is zicl still running?");
+    throw new Failure("The server cannot be reached. Is zicl still running?");
   });
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
-  throw new Error(reply.error ?? `The server answered ${response.status}.`);
+  throw new Failure(reply.error ?? `The server answered ${response.status}.`);
 }
 
 function withQuery(path, query) {

@@ -1,5 +1,5 @@
 // The address after "#" says what is shown: nothing, PROJECT, PROJECT/setup or PROJECT?filters.
-import { get } from "./api.js";
+import { Failure, get } from "./api.js";
 import { fill, h, toast } from "./dom.js";
 import { homeView } from "./home.js";
 import { progressView } from "./progress.js";
@@ -29,6 +29,7 @@ async function show() {
       h("a.button", { href: "#", onclick: () => location.hash || show() }, "Back to your files")));
   if (signal.aborted) return;
   fill(main, view);
+  toast(null);
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · zicl`;
   heading.tabIndex = -1;
@@ -36,7 +37,10 @@ async function show() {
 }
 
 addEventListener("hashchange", show);
-addEventListener("unhandledrejection", (event) => toast(event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  toast(event.reason.message);
+  if (event.reason instanceof Failure) event.preventDefault();
+});
 // A file dropped beside its target would otherwise replace the page.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

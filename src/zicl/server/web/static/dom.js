@@ -31,7 +31,7 @@ export function toast(message) {
   // Shown anew, so that it lies above an open dialog.
   element.togglePopover(false);
   element.textContent = message;
-  element.togglePopover(true);
+  element.togglePopover(message != null);
 }
 
 /** Tell a screen reader what changed. */

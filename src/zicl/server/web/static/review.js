@@ -1,10 +1,12 @@
 // The rows on show, the one in hand, and the saving of corrections. The views only draw this.
-import { get, send } from "./api.js";
+import { Failure, get, send } from "./api.js";
 import { h, speak } from "./dom.js";
 
 export const DIGIT_KEYS = 9;
 export const labelsOf = (row) => row.given ?? row.predicted;
 
+// Saves go one at a time, so that the last key pressed wins.
+let queue = Promise.resolve();
 let unsaved = 0;
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
@@ -13,7 +15,6 @@ export class Review extends EventTarget {
   page = { total: 0, size: 0, rows: [] };
   index = 0;
   #loads = 0;
-  #queue = Promise.resolve();
 
   constructor({ project, path, signal }, filters) {
     super();
@@ -52,7 +53,7 @@ export class Review extends EventTarget {
   async load(changes = {}, index = 0) {
     const load = ++this.#loads;
     const filters = { ...this.filters, ...changes };
-    await this.#queue;
+    await queue;
     const page = await get(`${this.path}/rows`, filters);
     if (load !== this.#loads || this.signal.aborted) return;
     if (filters.offset && !page.rows.length) return this.load({ ...filters, offset: 0 });
@@ -73,7 +74,7 @@ export class Review extends EventTarget {
 
   async turn(step, index = 0) {
     if (!this.canTurn(step)) return;
-    await this.#queue;
+    await queue;
     // A corrected row can leave the filter, and the rows after it then move up.
     const staying = this.page.rows.filter((row) => this.#matches(row)).length;
     const offset = Math.max(0, this.filters.offset + (step < 0 ? -this.page.size : staying));
@@ -123,10 +124,10 @@ export class Review extends EventTarget {
     return Promise.all([this.#save(labelsFor), this.move(1)]);
   }
 
-  // One at a time, so that the last key pressed wins. A row shows only what the server has kept.
+  // A row shows only what the server has kept.
   #save(labelsFor) {
     const { row } = this;
-    const saving = this.#queue.then(async () => {
+    const saving = queue.then(async () => {
       const labels = labelsFor(row);
       const path = `${this.path}/rows/${row.number}/correction`;
       Object.assign(row, await (labels ? send("PUT", path, { labels }) : send("DELETE", path)));
@@ -134,9 +135,9 @@ export class Review extends EventTarget {
       this.#fire("saved", row);
     });
     unsaved++;
-    this.#queue = saving.catch(() => {}).then(() => unsaved--);
+    queue = saving.catch(() => {}).then(() => unsaved--);
     return saving.catch((error) => {
-      throw new Error(`Row ${row.number} was not saved. ${error.message}`);
+      throw new Failure(`Row ${row.number} was not saved. ${error.message}`);
     });
   }
 
