@@ -9,15 +9,18 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+import schemathesis
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from hypothesis import HealthCheck, given, seed, settings, strategies
 from web_helpers import TEXTS, as_csv, read_csv
 
 from zicl.auto.method import AutoMethod
 from zicl.labeller import Labeller
 from zicl.models.steps import Progress, step
 from zicl.server.app import create_app
+from zicl.server.web import create_router, runs, store
 from zicl.server.web import project as project_module
-from zicl.server.web import runs, store
 from zicl.server.web.turns import taking_turns
 from zicl.server.worker import Worker
 from zicl.settings import Settings
@@ -115,9 +118,9 @@ def test_rows_are_filtered_and_come_least_sure_first(labelled):
     assert [row["number"] for row in labelled.read("/rows", search="GRÖSSE")["rows"]] == [3]
     assert labelled.read("/rows", search="%")["total"] == 0
 
-    given = labelled.overturn(5)
+    chosen = labelled.overturn(5)
     counts = labelled.read("/tally")["labels"]
-    assert counts[given] == 1 + sum(row["predicted"] == [given] for row in rows)
+    assert counts[chosen] == 1 + sum(row["predicted"] == [chosen] for row in rows)
     assert counts == {name: labelled.read("/rows", label=name)["total"] for name in counts}
     assert counts[""] == 1
     assert [row["number"] for row in labelled.read("/rows", view="reviewed")["rows"]] == [5]
@@ -128,7 +131,7 @@ def test_corrections_outlast_a_restart_a_refit_and_new_labels(start):
         first.add()
         first.label()
         (was,), (agreed,) = first.row(4)["predicted"], first.row(5)["predicted"]
-        given = first.overturn(4)
+        chosen = first.overturn(4)
         first.correct(5, agreed)
         first.overturn(6)
         first.delete(f"{first.path}/rows/6/correction")
@@ -144,7 +147,7 @@ def test_corrections_outlast_a_restart_a_refit_and_new_labels(start):
         assert not any(row["given"] for row in suggested["rows"])
         web.label(plan("cheap", "dear"))
         marks = [(row["prediction"], row["reviewed"], row["note"]) for row in web.labelled()[3:6]]
-        assert marks[:2] == [(given, "corrected", f"was {was}"), (agreed, "confirmed", "")]
+        assert marks[:2] == [(chosen, "corrected", f"was {was}"), (agreed, "confirmed", "")]
         assert marks[2] in [("cheap", "", ""), ("dear", "", "")]
 
 
@@ -182,7 +185,7 @@ def test_a_stopped_run_continues_where_it_was_and_the_old_results_stay(labelled,
 
 
 def test_a_fit_can_be_stopped_and_its_project_deleted(web, monkeypatch, tmp_path):
-    def endless(*arguments):
+    def endless(*arguments, **options):
         while True:
             step(None, lambda: time.sleep(0.01), Progress("reading", 0, 1))
 
@@ -312,3 +315,33 @@ def test_a_stored_project_opens_unless_its_format_is_newer(web, tmp_path):
         db.execute(f"PRAGMA user_version = {store.FORMAT_VERSION + 1}")
     assert "newer zicl" in web.get(web.path).json()["error"]
     assert web.get("/projects").json() == []
+
+
+@pytest.mark.external
+def test_schemathesis_finds_no_fault(labelled, tmp_path):
+    """The page's routes are not in the server's public schema, so they are described here."""
+    described = FastAPI()
+    described.include_router(create_router(Worker(), Settings(), tmp_path, None))
+    operations = schemathesis.openapi.from_dict(described.openapi()).get_all_operations()
+    cases = [
+        result.ok().as_strategy(generation_mode=mode)
+        for result in operations
+        if (result.ok().method, result.ok().path) != ("delete", "/projects/{id}")
+        for mode in schemathesis.GenerationMode
+    ]
+    statuses = set()
+
+    @seed(0)
+    @settings(max_examples=400, deadline=None, database=None, suppress_health_check=HealthCheck)
+    @given(strategies.one_of(cases), strategies.integers(0, 4))
+    def check(case, number):
+        # Made-up projects and rows would all end in 404.
+        if number and case.path_parameters:
+            case.path_parameters |= {"id": labelled.path.split("/")[-1], "number": number}
+        sent = case.as_transport_kwargs(base_url="http://localhost")
+        reply = labelled.request(**{x: sent[x] for x in sent.keys() - {"cookies"}})
+        statuses.add(reply.status_code)
+        assert reply.status_code < 500
+
+    check()
+    assert {200, 404, 422} <= statuses

@@ -58,7 +58,7 @@ class Project:
             path, name = str(table.path), self.store.summary().name
             return Preview(
                 rows=rows,
-                sheets=getattr(table, "sheets", []),
+                sheets=table.sheets,
                 columns=table.columns,
                 text_columns=text_columns,
                 first_rows=first_rows,
@@ -96,4 +96,5 @@ def known_as(path: Path, name: str) -> Iterator[None]:
     try:
         yield
     except ZiclError as error:
-        raise ZiclError(str(error).replace(str(path), name)) from error
+        error.args = (str(error).replace(str(path), name),)
+        raise

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -15,7 +15,9 @@ from fastapi import HTTPException
 
 from zicl import review
 from zicl.errors import ZiclError
+from zicl.jobs.faults import fit_around_faults, forgiving
 from zicl.jobs.fields import Fields
+from zicl.jobs.stream import batches
 from zicl.labeller import HARDWARE, Labeller
 from zicl.results import Explanation
 from zicl.sampling import draw
@@ -31,8 +33,8 @@ from zicl.task import Task
 log = logging.getLogger("zicl.server")
 
 
-class Stopped(Exception):
-    pass
+class Stopped(ZiclError):
+    """Raised between a job's steps, to end it."""
 
 
 @dataclass
@@ -146,9 +148,8 @@ class Runner:
             labeller, revision = self.loaded, 0
         else:
             examples = _examples(project, task, table, fields)
-            labeller = Labeller.fit(
-                task, self._settings(run.plan), fields.read_all(table), examples
-            )
+            fit = partial(Labeller.fit, task, self._settings(run.plan), examples=examples)
+            labeller = fit_around_faults(fit, lambda: fields.read_all(table))
         labeller.save(project.classifier(run.id), 0.0)
         project.store.set_revision(run.id, revision)
         return labeller
@@ -178,12 +179,12 @@ def _label(
     next_turn: Callable[[], None],
 ) -> None:
     done, total = project.store.rows_done(run.id), job.progress.total
-    texts = map(str, islice(fields.read_all(table), done, None))
+    rows, judge = islice(table.rows(), done, None), forgiving(labeller)
     # A part of a batch, so that the progress bar moves every few seconds.
-    while batch := list(islice(texts, max(1, labeller.batch_size // 4))):
+    for _, texts in batches(rows, fields, max(1, labeller.batch_size // 4)):
         job.progress = Progress(stage="labelling", done=done, total=total)
-        project.store.add(run.id, done + 1, batch, labeller.label(batch))
-        done += len(batch)
+        project.store.add(run.id, done + 1, list(map(str, texts)), labeller.label(texts, 0, judge))
+        done += len(texts)
         next_turn()
 
 
