@@ -284,7 +284,6 @@ def test_rows_can_have_several_labels_or_none(web):
     web.label(plan("price", "food", "hotels", kind="multi"))
     web.correct(4, "price", "food")
     web.correct(5)
-    web.label(web.read()["plan"])
     lines = web.get(f"{web.path}/labelled.jsonl").text.splitlines()
     assert [json.loads(line)["prediction"] for line in lines[3:5]] == [["food", "price"], []]
     assert 4 in [x["number"] for x in web.read("/rows", label="price", view="reviewed")["rows"]]

@@ -20,7 +20,9 @@ export function rowPanel(review, onclose) {
     h("div", {},
       h("header", {}, title, step(-1, "Previous row", "↑"), step(1, "Next row", "↓"), button("button.button", () => dialog.close(), "Close")),
       text,
-      h("h3", {}, review.several ? "Which labels are right?" : "Which label is right?"),
+      h("div", {},
+        h("h3", {}, review.several ? "Which labels are right?" : "Which label is right?"),
+        h("p.quiet", {}, review.several ? "Each change is saved at once." : "Your choice is saved, and the next row opens.")),
       options,
       review.names.length > DIGIT_KEYS && labelFinder(review),
       h("div.verdict", {}, verdict, undo, review.several && button("button.button.primary", () => review.confirm(), "These are right")),
@@ -41,7 +43,8 @@ export function rowPanel(review, onclose) {
   let pause;
   function draw() {
     const { row } = review;
-    title.textContent = `Row ${number(row.number)}`;
+    const place = `${number(review.filters.offset + review.index + 1)} of ${number(review.page.total)}`;
+    fill(title, `Row ${number(row.number)} `, h("span.quiet", {}, place));
     text.textContent = row.text;
     drawLabels();
     clearTimeout(pause);
