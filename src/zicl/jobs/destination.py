@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 from pathlib import Path
 
 from zicl.errors import ZiclError
@@ -35,9 +35,9 @@ class Destination:
         if self.summary and plan.recipe.task.kind in WITHOUT_LABELS:
             raise ZiclError("This task has no fixed labels to count; leave out --summary.")
         written = [*self.files, *filter(None, [self.record])]
-        read = [plan.table.path, *self.spared, *map(Path, plan.recipe.settings.corpus)]
-        for path, source in product(written, read):
-            if _same(path, source):
+        read = [*self.spared, *map(Path, plan.recipe.settings.corpus)]
+        for path in written:
+            if plan.table.includes(path) or any(_same(path, source) for source in read):
                 raise ZiclError(f"{path} is an input of this job; write to another file.")
         for first, second in combinations(written, 2):
             if _same(first, second):

@@ -28,12 +28,12 @@ def forgiving(labeller: Labeller) -> Judge:
             if not _may_be_a_rows(error):
                 raise
             reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        # If this fails too, the rows are not to blame. A recalled answer would prove nothing.
+        if half := len(items) // 2:
+            return [*judge(items[:half]), *judge(items[half:])]
+        # If this fails too, the row is not to blame. A recalled answer would prove nothing.
         with watch():
             method.judge([harmless])
-        if len(items) == 1:
-            return [Unusable(f"{FAILED} ({reason:.200})")]
-        return [*judge(items[: len(items) // 2]), *judge(items[len(items) // 2 :])]
+        return [Unusable(f"{FAILED} ({reason:.200})")]
 
     return judge
 

@@ -36,7 +36,7 @@ class Watcher:
 
     def run(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
         """`key` holds, in JSON's types, everything but the model that decides the result."""
-        return self.store.recall((self.model, key), compute) if self.store else compute()
+        return compute() if self.store is None else self.store.recall((self.model, key), compute)
 
     def report(self, progress: Progress) -> None:
         if self.on_step:

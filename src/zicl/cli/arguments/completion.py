@@ -10,7 +10,7 @@ def add_completion(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--completion",
         action=_PrintScript,
-        choices=("bash", "zsh", "tcsh"),
+        choices=("bash", "zsh"),
         help="print a script that completes commands and options in this shell",
     )
 
