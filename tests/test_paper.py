@@ -1,4 +1,5 @@
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +63,27 @@ def test_scores_are_the_papers(tiny, corpus, method, inference):
         assert got == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_search_can_be_limited_to_a_domain_or_a_share(tiny, tmp_path):
+    for domain in ("support", "news"):
+        (tmp_path / f"{domain}.txt").write_text("\n".join(passages(domain)[:20]), "utf-8")
+
+    def shown(method, **options):
+        model = classifier(tiny, tmp_path, method, k=200, **options)
+        return {(Path(x.source).stem, x.text) for x in model.explain("Hello.").demonstrations}
+
+    for method in ("naive", "random-inputs"):
+        whole = shown(method)
+        assert shown(method, domains=["news"]) == {x for x in whole if x[0] == "news"}
+        assert set() < shown(method, corpus_share=0.3) < whole
+
+
+def test_the_encoder_must_be_the_one_that_built_the_index(tiny, corpus, tmp_path):
+    classifier(tiny, corpus, "naive").labeller_.index.save(tmp_path / "index")
+    other = shutil.copytree(tiny["encoder"], tmp_path / "other")
+    with pytest.raises(zicl.ZiclError, match="built with the encoder"):
+        classifier(tiny, tmp_path / "index", "naive", encoder=str(other))
+
+
 def test_a_corpus_smaller_than_k(tiny, tmp_path):
     (tmp_path / "few.txt").write_text("It rained all day. We stayed in.\n")
     model = classifier(tiny, tmp_path / "few.txt", "z-icl", k=16)
@@ -75,7 +97,9 @@ def test_long_texts_and_prompts_are_cut(tiny, corpus):
     first, second = model.classify([long + "arrived", long + "is lost"])
     assert first.note == "cut to its first 256 tokens"
     assert first.scores == pytest.approx(second.scores, abs=1e-4)
-    (group,) = model.labeller_.method._groups(["my order " * 100])
+    method, texts = model.labeller_.method, ["my order " * 100]
+    ((_, group, dropped),) = method.prompts(texts, method.chooser.choose(texts))
+    assert dropped > 0
     assert max(len(query.tokens) for query in group) == 1024
     assert {query.tokens.count(0) for query in group} == {1}
 
@@ -106,6 +130,12 @@ def test_a_saved_or_pickled_classifier_needs_no_corpus(tiny, tmp_path, monkeypat
         ({"method": "z-icl"}, "add --corpus"),
         ({"method": "icl-gold"}, "add --examples"),
         ({"method": "no-demos", "corpus": "x.txt"}, "leave out --corpus"),
+        ({"method": "no-demos", "label_words": "none"}, "has no demonstrations"),
+        ({"method": "naive", "corpus": "x.txt", "retrieval": "absent:f"}, "Cannot import"),
+        (
+            {"method": "icl-gold", "examples": [("a", "1")], "retrieval": "physical-neighbour"},
+            "no physical neighbours",
+        ),
         ({"inference": "channel"}, "--method z-icl"),
     ],
 )

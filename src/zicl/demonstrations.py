@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
+from functools import cache, partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from zicl.errors import ZiclError
-from zicl.settings import PAPER_METHODS
+from zicl.retriever import Examples, Retriever
+from zicl.settings import Settings, is_named
+from zicl.strategies import RETRIEVALS, LabelWords, Request, Retrieval, own_function, words_for
 
 if TYPE_CHECKING:
-    from zicl.corpus import Index
-    from zicl.models import Encoder
     from zicl.task import Task
 
-EXAMPLES_SOURCE = "examples"
+K = 16
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,33 @@ class Demonstration:
     source: str
 
 
+class Recipe(NamedTuple):
+    """What a method is made of. Each part is a name, a function or MODULE:FUNCTION."""
+
+    retrieval: Any
+    label_words: Any
+
+    @classmethod
+    def of(cls, settings: Settings) -> Recipe:
+        own = RECIPES[settings.method]
+        return cls(settings.retrieval or own.retrieval, settings.label_words or own.label_words)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every text gets the same demonstration inputs."""
+        return bool(self.retrieval == "uniform")
+
+
+RECIPES = {
+    "no-demos": Recipe("uniform", "original"),
+    "random-inputs": Recipe("uniform", "original"),
+    "naive": Recipe("nearest", "original"),
+    "z-icl": Recipe("physical-neighbour", "synonyms"),
+    "icl-random": Recipe("uniform", "original"),
+    "icl-gold": Recipe("uniform", "original"),
+}
+
+
 def rng_for(text: str, seed: int) -> random.Random:
     """Return the same random stream for a text in every batch and every process."""
     # Not hash(): it is salted anew in each process.
@@ -37,122 +64,64 @@ def rng_for(text: str, seed: int) -> random.Random:
     return random.Random(int.from_bytes(digest, "big"))
 
 
-def choose(
-    method: str,
-    texts: Sequence[str],
-    task: Task,
-    index: Index | None = None,
-    encoder: Encoder | None = None,
-    examples: Sequence[tuple[str, str]] = (),
-    k: int = 16,
-    seed: int = 0,
-) -> list[list[Demonstration]]:
-    """Return each text's demonstrations in prompt order: k, or fewer if the supply is short.
+class Chooser:
+    """A method's demonstrations for any text. Without a retriever, there are none."""
 
-    `examples` are (text, label) pairs. Only z-icl and naive look at the text; the other methods
-    give every text the same demonstrations. With no texts, this only checks the arguments.
-    """
-    if method not in PAPER_METHODS:
-        raise ZiclError(f"Unknown method {method!r}. Choose from: {', '.join(PAPER_METHODS)}.")
-    if k < 0:
-        raise ZiclError(f"The number of demonstrations cannot be negative, but k is {k}.")
-
-    if method == "no-demos":
-        shared = []
-    elif method in ("icl-gold", "icl-random"):
-        shared = _from_examples(method, examples, task.names, k, random.Random(seed))
-    elif index is None:
-        raise ZiclError(f"The {method} method needs a corpus of raw text.")
-    elif method == "random-inputs":
-        rng = random.Random(seed)
-        drawn = rng.sample(range(len(index)), min(k, len(index)))
-        shared = _label_at_random(drawn, index, task.names, rng)
-    elif encoder is None:
-        raise ZiclError(f"The {method} method needs an encoder to search the corpus.")
-    else:
-        retrieve = _z_icl if method == "z-icl" else _naive
-        return retrieve(texts, task, index, encoder, k, seed)
-    return [list(shared) for _ in texts]
-
-
-def _naive(
-    texts: Sequence[str], task: Task, index: Index, encoder: Encoder, k: int, seed: int
-) -> list[list[Demonstration]]:
-    found = _nearest_last(texts, index, encoder, k, with_neighbour=False)
-    return [
-        _label_at_random(hits, index, task.names, rng_for(text, seed))
-        for text, hits in zip(texts, found, strict=True)
-    ]
-
-
-def _z_icl(
-    texts: Sequence[str], task: Task, index: Index, encoder: Encoder, k: int, seed: int
-) -> list[list[Demonstration]]:
-    synonyms = _synonyms(task)
-    if not index.has_neighbours:
-        raise ZiclError(
-            "The z-icl method shows the sentence beside each one it finds, but no document in the "
-            "corpus has two sentences. Give a corpus of paragraphs or whole documents."
+    def __init__(self, task: Task, settings: Settings, retriever: Retriever | None) -> None:
+        self.task, self.seed, self.retriever = task, settings.seed, retriever
+        self.k = K if settings.k is None else settings.k
+        self.recipe = retrieval, words = Recipe.of(settings)
+        self.words = words_for(task, words, self.seed) if is_named(words) else {}
+        self._own_words: LabelWords | None = None if is_named(words) else own_function(words)
+        self._retrieve: Retrieval = (
+            RETRIEVALS[retrieval] if is_named(retrieval) else own_function(retrieval)
         )
-    found = _nearest_last(texts, index, encoder, k, with_neighbour=True)
-    chosen = []
-    for text, hits in zip(texts, found, strict=True):
-        # Each hit is replaced on its own, so two hits that share a neighbour show it twice.
-        neighbours = [i for i in map(index.neighbour, hits) if i is not None]
-        chosen.append(_label_at_random(neighbours, index, synonyms, rng_for(text, seed)))
-    return chosen
+        self._true_labels = settings.method == "icl-gold"
+        if retriever and retrieval == "physical-neighbour" and not retriever.pool.has_neighbours:
+            raise ZiclError(
+                "A physical neighbour is the sentence beside the one found, but no document in the "
+                "corpus has two sentences. Give a corpus of paragraphs or whole documents."
+            )
+
+    def choose(self, texts: Sequence[str]) -> list[list[Demonstration]]:
+        """Each text's demonstrations in prompt order: k, or fewer if the supply is short."""
+        if (retriever := self.retriever) is None or self.k == 0:
+            return [[] for _ in texts]
+        # The first text to ask starts one search for the whole batch.
+        search = cache(partial(retriever.find, texts))
+
+        def nearest(row: int, count: int, with_neighbour: bool = False) -> list[int]:
+            return list(search(count, with_neighbour)[row])
+
+        chosen = []
+        for row, text in enumerate(texts):
+            rng = random.Random(self.seed) if self.recipe.is_shared else rng_for(text, self.seed)
+            request = Request(text, self.task, self.k, rng, retriever.pool, partial(nearest, row))
+            chosen.append(self._demonstrations(request))
+        return chosen
+
+    def _demonstrations(self, request: Request) -> list[Demonstration]:
+        # Texts are drawn before labels, so that the two oracles differ in their labels alone.
+        pool, numbers = request.corpus, self._retrieve(request)
+        if not (_holds(numbers, Integral) and all(0 <= i < len(pool.sentences) for i in numbers)):
+            raise ZiclError(f"A retrieval must return sentence numbers, not {numbers!r:.80}.")
+        inputs = [pool.sentences[i] for i in numbers]
+        if self._own_words:
+            words = self._own_words(request, list(inputs))
+            if not (_holds(words, str) and len(words) == len(inputs)):
+                raise ZiclError(
+                    f"A labelling must return a word for each of its {len(inputs)} inputs, "
+                    f"not {words!r:.80}."
+                )
+        elif self._true_labels and isinstance(pool, Examples):
+            words = [self.words[pool.labels[i]] for i in numbers]
+        else:
+            choices = list(self.words.values())
+            words = [request.rng.choice(choices) for _ in numbers]
+        return list(map(Demonstration, inputs, words, map(pool.source, numbers)))
 
 
-def _synonyms(task: Task) -> list[str]:
-    missing = [label.name for label in task.labels if not label.synonym]
-    if missing:
-        raise ZiclError(
-            f"The z-icl method needs a synonym for every label. Give one for: {', '.join(missing)}."
-        )
-    return [label.synonym for label in task.labels if label.synonym]
-
-
-def _nearest_last(
-    texts: Sequence[str], index: Index, encoder: Encoder, k: int, *, with_neighbour: bool
-) -> list[list[int]]:
-    if encoder.name != index.encoder_name:
-        raise ZiclError(
-            f"The index was built with the encoder {index.encoder_name}, not {encoder.name}. "
-            "Use that encoder, or build the index again."
-        )
-    if not texts:
-        return []
-    # One at a time: padding shifts a vector slightly, which is enough to swap two close hits.
-    vectors = np.concatenate([encoder.embed([text]) for text in texts])
-    return [hits[::-1].tolist() for hits in index.search(vectors, k, with_neighbour=with_neighbour)]
-
-
-def _label_at_random(
-    sentences: Sequence[int], index: Index, words: Sequence[str], rng: random.Random
-) -> list[Demonstration]:
-    return [
-        Demonstration(index.sentences[i], rng.choice(words), index.source(i)) for i in sentences
-    ]
-
-
-def _from_examples(
-    method: str,
-    examples: Sequence[tuple[str, str]],
-    names: Sequence[str],
-    k: int,
-    rng: random.Random,
-) -> list[Demonstration]:
-    if not examples:
-        raise ZiclError(f"The {method} method needs labelled examples.")
-    unknown = sorted({label for _, label in examples}.difference(names))
-    if unknown:
-        raise ZiclError(
-            f"An example has the label {unknown[0]!r}, which is not one of: {', '.join(names)}."
-        )
-    # Sorted, so that the order of the rows does not matter. The texts are drawn before any label,
-    # so that icl-gold and icl-random differ in their labels alone.
-    drawn = rng.sample(sorted(examples), min(k, len(examples)))
-    return [
-        Demonstration(text, label if method == "icl-gold" else rng.choice(names), EXAMPLES_SOURCE)
-        for text, label in drawn
-    ]
+def _holds(values: object, kind: type) -> bool:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        return False
+    return all(isinstance(value, kind) for value in values)

@@ -1,29 +1,33 @@
 """The paper's methods as the authors ran them: no calibration, no student."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from zicl.corpus import Index, is_index
-from zicl.demonstrations import Demonstration, choose
+from zicl.demonstrations import Chooser, Demonstration, Recipe
 from zicl.errors import ZiclError
-from zicl.models import Group, Query
+from zicl.items import Unusable
+from zicl.models import Encoder, Group, Query, Report, report
 from zicl.models.encoder import load_encoder
 from zicl.models.loading import LanguageModel
 from zicl.models.packing import split_trunk
 from zicl.numeric import softmax
-from zicl.results import Verdict, Working, verdicts
-from zicl.settings import SMALL_ENCODER, Settings
+from zicl.results import Verdict, Working
+from zicl.retriever import Examples, Retriever
+from zicl.settings import SMALL_ENCODER, Settings, is_named
+from zicl.strategies import own_function
 from zicl.synonyms import choose_synonyms
 from zicl.task import Task
 
-K = 16
 EXAMPLE_TOKENS = 256
 PROMPT_TOKENS = 1024
 SEPARATOR = "\n\n\n"
-RETRIEVING = ("z-icl", "naive")
+READ_CORPUS = ("z-icl", "naive", "random-inputs")
+READ_EXAMPLES = ("icl-gold", "icl-random", "majority")
 
 
 @dataclass(frozen=True)
@@ -34,133 +38,180 @@ class PaperFit:
     examples: Sequence[tuple[str, str]]
 
 
+class Prompt(NamedTuple):
+    """One text behind its demonstrations. The first two fields have an entry for each label."""
+
+    parts: list[tuple[str, str]]  # (what is given, what is scored)
+    queries: Group
+    dropped: int  # the opening tokens that did not fit
+
+
 def check_sources(settings: Settings, examples: Sequence[tuple[str, str]]) -> None:
     """Refuse a missing or useless source of demonstrations before any model is loaded."""
-    method = settings.method
-    if (method in (*RETRIEVING, "random-inputs")) != bool(settings.corpus):
+    method, strategies = settings.method, (settings.retrieval, settings.label_words)
+    if (method in READ_CORPUS) != bool(settings.corpus):
         advice = "reads no corpus; leave out" if settings.corpus else "needs raw text; add"
         raise ZiclError(f"The {method} method {advice} --corpus.")
-    if method.startswith("icl-") != bool(examples):
+    if (method in READ_EXAMPLES) != bool(examples):
         advice = "reads no labelled rows; leave out" if examples else "needs labelled rows; add"
         raise ZiclError(f"The {method} method {advice} --examples.")
+    if method in ("no-demos", "majority") and any(strategies):
+        raise ZiclError(
+            f"The {method} method has no demonstrations; leave out --retrieval and --label-words."
+        )
+    if examples and settings.retrieval == "physical-neighbour":
+        raise ZiclError("Labelled rows have no physical neighbours; choose another --retrieval.")
+    for strategy in strategies:
+        if strategy and not is_named(strategy):
+            own_function(strategy)
 
 
 def fit_paper(
     task: Task, settings: Settings, model: LanguageModel, examples: Sequence[tuple[str, str]]
 ) -> PaperFit:
-    if settings.method == "z-icl" and not all(label.synonym for label in task.labels):
-        encoder = load_encoder(settings.encoder or SMALL_ENCODER, settings.device, settings.dtype)
-        found = choose_synonyms(task.names, model, encoder)
+    if Recipe.of(settings).label_words == "synonyms" and not all(x.synonym for x in task.labels):
+        found = choose_synonyms(task.names, model, encoder_for(settings))
         labels = zip(task.labels, found, strict=True)
         task = replace(task, labels=tuple(replace(x, synonym=x.synonym or y) for x, y in labels))
         if missing := [label.name for label in task.labels if not label.synonym]:
             raise ZiclError(
-                f"The z-icl method needs synonyms, and found none for {', '.join(missing)}; "
-                "give each with --synonym LABEL=WORD."
+                f"The {settings.method} method needs synonyms, and found none for "
+                f"{', '.join(missing)}; give each with --synonym LABEL=WORD."
             )
     return PaperFit(task, examples)
+
+
+def prefixes(settings: Settings) -> tuple[str, str]:
+    """What stands before each text and before each label."""
+    text, label = settings.text_prefix, settings.label_prefix
+    return "Review:" if text is None else text, "Sentiment:" if label is None else label
+
+
+def encoder_for(settings: Settings, index: Index | None = None) -> Encoder:
+    name = settings.encoder or (index.encoder_name if index else SMALL_ENCODER)
+    encoder = load_encoder(name, settings.device, settings.dtype)
+    if index:
+        index.check_encoder(encoder)
+    return encoder
 
 
 def open_corpus(settings: Settings) -> Index:
     paths = [Path(path) for path in settings.corpus]
     if not any(map(is_index, paths)):
-        name = settings.encoder or SMALL_ENCODER
-        return Index.build(paths, load_encoder(name, settings.device, settings.dtype))
+        return Index.build(paths, encoder_for(settings))
     if len(paths) > 1:
         raise ZiclError("Give --corpus either one saved index or raw files, not several kinds.")
     return Index.load(paths[0])
 
 
-class PaperMethod:
-    """Implements `Method`."""
+def _retriever(fit: PaperFit, settings: Settings, index: Index | None) -> Retriever | None:
+    encoder = cache(partial(encoder_for, settings, index))
+    if index is None:
+        return Retriever(Examples(fit.examples, encoder), encoder) if fit.examples else None
+    view = index.restricted(settings.domains, settings.corpus_share, settings.seed)
+    return Retriever(view, encoder)
 
-    def __init__(
-        self, fit: PaperFit, settings: Settings, model: LanguageModel, index: Index | None
-    ) -> None:
-        self.fit, self.settings, self.model, self.index = fit, settings, model, index
-        self.batch_size = 16 if model.device == "cpu" else 256
-        self.text_prefix = "Review:" if settings.text_prefix is None else settings.text_prefix
-        self.label_prefix = "Sentiment:" if settings.label_prefix is None else settings.label_prefix
-        self.limit = min(PROMPT_TOKENS, model.context) - len(model.tokenizer.start)
-        self.encoder = None
-        if self.index and settings.method in RETRIEVING:
-            name = settings.encoder or self.index.encoder_name
-            self.encoder = load_encoder(name, settings.device, settings.dtype)
-        self.encoder_names = [self.encoder.name] if self.encoder else []
-        self.prompt = "".join(self._pair(f"<demonstrations>{SEPARATOR}", "<text>", "<label>"))
-        self._demonstrations([])  # so that an unfit corpus is reported now
+
+class MajorityMethod:
+    """Implements `Method` with no model: every text gets the labels' shares of the examples."""
+
+    batch_size, prompt = 4096, ""
+    encoder_names: Sequence[str] = ()
+
+    def __init__(self, fit: PaperFit) -> None:
+        counts = Counter(label for _, label in fit.examples)
+        self.shares = [counts[name] / counts.total() for name in fit.task.names]
 
     def judge(self, texts: Sequence[str]) -> list[Verdict]:
-        heads = self._heads(texts)
-        scores = self._mean_log_probs(heads)
-        notes = [
-            "" if head == text else f"cut to its first {self._example_tokens} tokens"
-            for head, text in zip(heads, texts, strict=True)
-        ]
-        return verdicts(softmax(np.array(scores)), np.ones(len(texts)), notes)
+        return [Verdict(self.shares, 1.0) for _ in texts]
 
     def show(self, text: str) -> Working:
-        (head,) = self._heads([text])
-        (shown,) = self._demonstrations([head])
-        task = self.fit.task
-        prompt = "".join(self._pair(self._block(shown), head, "<label>"))
-        synonyms = {x.name: x.synonym for x in task.labels if x.synonym}
-        used = synonyms if self.settings.method == "z-icl" else {}
-        return Working(shown, prompt, used, f"{self.settings.inference} inference")
+        return Working([], "", {}, "the commonest label of the examples")
 
-    def prompts(self, texts: Sequence[str]) -> list[list[tuple[str, str]]]:
-        """For each text and label, what the model is given and what it scores."""
-        blocks = map(self._block, self._demonstrations(texts))
-        return [
-            [self._pair(block, text, name) for name in self.fit.task.names]
-            for text, block in zip(texts, blocks, strict=True)
-        ]
 
-    def _groups(self, texts: Sequence[str]) -> list[Group]:
-        tokenizer, groups = self.model.tokenizer, []
-        for queries in map(tokenizer.continuations, self.prompts(texts)):
-            # Every label loses the same opening tokens, so all are scored behind the same text.
-            excess = max(0, max(len(query.tokens) for query in queries) - self.limit)
-            if any(len(tokens) - excess <= scored for tokens, scored in queries):
-                raise ZiclError("A label is too long for the model's context; shorten it.")
-            groups.append([Query(tokenizer.start + q.tokens[excess:], q.scored) for q in queries])
-        return list(groups)
+class PaperMethod:
+    """Implements `Method`. A `retriever` stands in for the index or the examples."""
 
-    def _mean_log_probs(self, texts: Sequence[str]) -> list[list[float]]:
-        groups = self._groups(texts)
+    def __init__(
+        self,
+        fit: PaperFit,
+        settings: Settings,
+        model: LanguageModel,
+        index: Index | None,
+        retriever: Retriever | None = None,
+    ) -> None:
+        self.fit, self.settings, self.model = fit, settings, model
+        self.batch_size = 16 if model.device == "cpu" else 256
+        self.text_prefix, self.label_prefix = prefixes(settings)
+        self.limit = min(PROMPT_TOKENS, model.context) - len(model.tokenizer.start)
+        self.example_tokens = min(EXAMPLE_TOKENS, self.limit // 2)
+        retriever = retriever or _retriever(fit, settings, index)
+        self.chooser = Chooser(fit.task, settings, retriever)
+        searches = not self.chooser.recipe.is_shared
+        self.encoder_names = [retriever.encoder().name] if retriever and searches else []
+        self.prompt = "".join(self._parts(f"<demonstrations>{SEPARATOR}", "<text>", "<label>"))
+
+    def judge(self, texts: Sequence[str]) -> list[Verdict | Unusable]:
+        heads = self.heads(texts)
+        reports = self.score(self.prompts(heads, self.chooser.choose(heads)))
+        return list(map(self._verdict, texts, heads, reports))
+
+    def show(self, text: str) -> Working:
+        (head,) = self.heads([text])
+        (shown,) = self.chooser.choose([head])
+        prompt = "".join(self._parts(self._block(shown), head, "<label>"))
+        stand_ins = {name: x for name, x in self.chooser.words.items() if x not in (name, "")}
+        return Working(shown, prompt, stand_ins, f"{self.settings.inference} inference")
+
+    def heads(self, texts: Sequence[str]) -> list[str]:
+        """As much of each text as an example keeps."""
+        return self.model.tokenizer.heads(texts, self.example_tokens)
+
+    def prompts(
+        self, heads: Sequence[str], shown: Sequence[Sequence[Demonstration]]
+    ) -> list[Prompt]:
+        return list(map(self._prompt, heads, map(self._block, shown)))
+
+    def score(self, prompts: Sequence[Prompt]) -> list[Report]:
+        groups = [prompt.queries for prompt in prompts]
         # Retrieved demonstrations share only the template's first words, not worth a prefix.
-        prefix, rest = ((), groups) if self.encoder else split_trunk(groups)
-        sums = self.model.scorer.score(prefix, rest)
-        return [
-            [total / max(query.scored, 1) for total, query in zip(totals, group, strict=True)]
-            for totals, group in zip(sums, groups, strict=True)
-        ]
+        prefix, rest = split_trunk(groups) if self.chooser.recipe.is_shared else ((), groups)
+        return report(self.model.scorer, prefix, rest)
 
-    @property
-    def _example_tokens(self) -> int:
-        return min(EXAMPLE_TOKENS, self.limit // 2)
+    def _verdict(self, text: str, head: str, scored: Report) -> Verdict | Unusable:
+        if not scored.usable:
+            return Unusable(scored.note)
+        cut = "" if head == text else f"cut to its first {self.example_tokens} tokens"
+        note = "; ".join(filter(None, (cut, scored.note)))
+        return Verdict(softmax(scored.means).tolist(), 1.0, note)
 
-    def _heads(self, texts: Sequence[str]) -> list[str]:
-        return self.model.tokenizer.heads(texts, self._example_tokens)
-
-    def _demonstrations(self, texts: Sequence[str]) -> list[list[Demonstration]]:
-        settings, (task, examples) = self.settings, (self.fit.task, self.fit.examples)
-        k = K if settings.k is None else settings.k
-        return choose(
-            settings.method, texts, task, self.index, self.encoder, examples, k, settings.seed
-        )
+    def _prompt(self, head: str, block: str) -> Prompt:
+        tokenizer = self.model.tokenizer
+        parts = [self._parts(block, head, name) for name in self.fit.task.names]
+        queries = tokenizer.continuations(parts)
+        # Every label loses the same opening tokens, so all are scored behind the same text.
+        excess = max(0, max(len(query.tokens) for query in queries) - self.limit)
+        if any(len(tokens) - excess <= scored for tokens, scored in queries):
+            raise ZiclError("A label is too long for the model's context; shorten it.")
+        cut = [Query(tokenizer.start + tokens[excess:], scored) for tokens, scored in queries]
+        return Prompt(parts, cut, excess)
 
     def _block(self, shown: Sequence[Demonstration]) -> str:
-        heads = self._heads([each.text for each in shown])
-        return "".join(
-            "".join(self._pair("", head, each.word)) + SEPARATOR
+        heads = self.heads([each.text for each in shown])
+        examples = (
+            self._parts("", head, each.word) if each.word else _line(self.text_prefix, head)
             for head, each in zip(heads, shown, strict=True)
         )
+        return "".join("".join(example) + SEPARATOR for example in examples)
 
-    def _pair(self, block: str, text: str, word: str) -> tuple[str, str]:
+    def _parts(self, block: str, text: str, word: str) -> tuple[str, str]:
         """A prompt as (what is given, what is scored); a space between them is scored."""
-        lines = [(self.text_prefix, text), (self.label_prefix, word)]
+        lines = [_line(self.text_prefix, text), _line(self.label_prefix, word)]
         if self.settings.inference == "channel":
             lines.reverse()
-        (first, given), (second, scored) = ((p, f" {body}" if p else body) for p, body in lines)
+        (first, given), (second, scored) = lines
         return f"{block}{first}{given}\n{second}", scored
+
+
+def _line(prefix: str, body: str) -> tuple[str, str]:
+    return prefix, f" {body}" if prefix else body
