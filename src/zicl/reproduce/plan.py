@@ -1,0 +1,86 @@
+"""Which cells a run is asked for."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product, starmap
+from pathlib import Path
+
+from zicl.demonstrations import K
+from zicl.errors import ZiclError
+from zicl.reproduce.data import Dataset, digest
+from zicl.reproduce.experiments import METHODS, SEEDS, Arm, Cell, Experiment, experiments
+from zicl.settings import INFERENCES, Settings, is_named
+from zicl.strategies import own_function
+
+PAPER_PRESET = {
+    "model": "EleutherAI/gpt-j-6b",
+    "encoder": "princeton-nlp/unsup-simcse-bert-large-uncased",
+    "rows": 2000,
+    "seeds": len(SEEDS),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """docs/reproduce.md describes each field. An empty sequence stands for the paper's choice."""
+
+    data: Path
+    output: Path
+    rows: int = 100
+    seeds: int = 2
+    only: Sequence[str] = ()
+    tasks: Sequence[str] = ()
+    inferences: Sequence[str] = ()
+    hold_out: Sequence[str] = ()
+    prompts: bool = False
+
+    def __post_init__(self) -> None:
+        if self.rows < 1 or not 1 <= self.seeds <= 100:
+            raise ZiclError("Give --rows of 1 or more, and --seeds from 1 to 100.")
+        names = [*experiments(K), *METHODS]
+        for given, choices in ((self.only, names), (self.inferences, INFERENCES)):
+            if unknown := [name for name in given if name not in choices]:
+                raise ZiclError(f"There is no {unknown[0]!r}; choose from {', '.join(choices)}.")
+
+    def cells(self, datasets: Sequence[Dataset], settings: Settings) -> dict[str, list[Cell]]:
+        """For each experiment that is asked for."""
+        seeds, cells = [*SEEDS, *range(101, 201)][: self.seeds], {}
+        for name, experiment in experiments(default_k(settings), own_arm(settings)).items():
+            if arms := [arm for arm in experiment.arms.values() if self._wants(name, arm)]:
+                tasks = self._tasks(experiment, datasets)
+                grid = product(tasks, self.inferences or experiment.inferences, seeds, arms)
+                cells[name] = list(starmap(Cell, grid))
+        return cells
+
+    def _wants(self, experiment: str, arm: Arm) -> bool:
+        if not self.only or experiment in self.only or arm.own:
+            return True
+        return experiment == "main" and arm.method in self.only
+
+    def _tasks(self, experiment: Experiment, datasets: Sequence[Dataset]) -> list[str]:
+        """The paper's tasks for an experiment, unless the tasks are the user's own choice."""
+        names = [dataset.name for dataset in datasets]
+        return names if self.tasks else [x for x in names if x in experiment.tasks] or names
+
+
+def default_k(settings: Settings) -> int:
+    return K if settings.k is None else settings.k
+
+
+def own_arm(settings: Settings) -> list[Arm]:
+    """Z-ICL with the user's strategies, if any. An edited function's results are kept apart."""
+    names: list[str | None] = []
+    sources = []
+    for strategy in (settings.retrieval, settings.label_words):
+        if strategy is None or is_named(strategy):
+            names.append(strategy)
+            continue
+        function = own_function(strategy)
+        try:
+            sources.append(inspect.getsource(function))
+        except (OSError, TypeError) as error:
+            raise ZiclError(f"Define the strategy {strategy!r} with def, in a file.") from error
+        names.append(f"{function.__module__}:{function.__qualname__}")
+    version = digest("".join(sources))[:6] if sources else ""
+    return [Arm("z-icl", names[0], names[1], version=version, own=True)] if any(names) else []

@@ -1,0 +1,224 @@
+"""Score the rows that a plan's cells still lack."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zicl.demonstrations import Demonstration, Recipe, rng_for
+from zicl.errors import ZiclError
+from zicl.labeller import Labeller
+from zicl.models import Encoder, Report
+from zicl.models.disk_cache import fingerprint
+from zicl.models.loading import model_for
+from zicl.paper import (
+    READ_CORPUS,
+    READ_EXAMPLES,
+    MajorityMethod,
+    PaperFit,
+    PaperMethod,
+    Prompt,
+    encoder_for,
+    fit_paper,
+    prefixes,
+)
+from zicl.reproduce.data import digest, read_datasets
+from zicl.reproduce.experiments import Cell
+from zicl.reproduce.plan import Plan, default_k
+from zicl.reproduce.sources import Corpus, StoredRetriever
+from zicl.reproduce.store import Scored, Store
+from zicl.retriever import Examples, Retriever
+from zicl.settings import Settings
+from zicl.tables.safe_file import replace_on_success
+
+# Every cell gets this many rows before any gets more, so a stopped run can still be compared.
+CPU_ROUND, GPU_ROUND = 16, 256
+# `auto` is fitted on this many of a task's texts, however many are evaluated.
+AUTO_TEXTS = 500
+
+
+class Step(NamedTuple):
+    cell: Cell
+    start: int
+    stop: int
+
+
+class Runner:
+    def __init__(self, plan: Plan, settings: Settings, store: Store) -> None:
+        self.plan, self.store = plan, store
+        self.settings = replace(settings, corpus=settings.corpus or (str(plan.data / "corpus"),))
+        datasets = read_datasets(plan.data, plan.tasks)
+        self.datasets = {dataset.name: dataset for dataset in datasets}
+        asked = plan.cells(datasets, settings)
+        cells = dict.fromkeys(Cell.of(*cell) for each in asked.values() for cell in each)
+        # Asking for channel lets a server that cannot give it refuse before any work.
+        inference = "channel" if any(x.inference == "channel" for x in cells) else "direct"
+        self.model = model_for(replace(settings, inference=inference))
+        self._note_setup()
+        if any(cell.arm.method in READ_CORPUS for cell in cells):
+            self.corpus.count_leaks(datasets)
+        self.cells = [
+            cell
+            for cell in cells
+            if cell.arm.method not in READ_CORPUS or self.corpus.retriever(cell.arm)
+        ]
+        for name, each in asked.items():
+            earlier = map(tuple, store.facts.get(f"asked {name}", ()))
+            store.note(f"asked {name}", sorted({*earlier, *((x.task, x.inference) for x in each)}))
+        self._examples = cache(self._example_retriever)
+        self._with_synonyms = cache(self._find_synonyms)
+        self._auto = lru_cache(1)(self._fit_auto)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.settings, self.plan.hold_out, self.store)
+
+    def steps(self) -> list[Step]:
+        """The work that is left, in rounds; `auto`, which is slow to fit, comes last."""
+        rounds = [
+            Step(cell, max(start, done), stop)
+            for cell in self.cells
+            for done in [self.store.count(cell)]
+            for start, stop in self._rounds(cell)
+            if stop > done
+        ]
+        return sorted(
+            rounds, key=lambda x: self.plan.rows if x.cell.arm.method == "auto" else x.start
+        )
+
+    def run(self, step: Step) -> None:
+        cell, dataset = step.cell, self.datasets[step.cell.task]
+        texts = [text for text, _ in dataset.test[step.start : step.stop]]
+        targets = self._targets(step)
+        if cell.arm.method == "majority":
+            verdicts = MajorityMethod(PaperFit(dataset.task, dataset.train)).judge(texts)
+            rows = list(map(Scored, targets, (verdict.probabilities for verdict in verdicts)))
+        elif cell.arm.method == "auto":
+            results = self._auto(cell).label(texts)
+            rows = list(map(Scored, targets, (list((x.scores or {}).values()) for x in results)))
+        else:
+            method = self._method(cell)
+            rows = list(map(_scored, targets, method.score(self._prompts(method, step))))
+        self.store.add(cell, step.start, rows)
+
+    def write_prompts(self, path: Path) -> None:
+        """A line for each row that the language model scored by one of the paper's methods."""
+        with replace_on_success(path, "utf-8") as file:
+            for cell in self.cells:
+                if cell.arm.method not in ("majority", "auto"):
+                    lines = (json.dumps(x, ensure_ascii=False) for x in self._records(cell))
+                    file.writelines(f"{line}\n" for line in lines)
+
+    def _records(self, cell: Cell) -> Iterator[dict[str, Any]]:
+        method, dataset, rows = self._method(cell), self.datasets[cell.task], self.store.rows(cell)
+        names = dataset.task.names
+        for start, stop in self._rounds(cell):
+            for row, prompt in enumerate(self._prompts(method, Step(cell, start, stop)), start):
+                (text, gold), scored = dataset.test[row], rows[row]
+                labels = zip(names, prompt.parts, scored.scores, scored.tokens, strict=False)
+                yield {
+                    **cell.as_json(),
+                    **{"row": row, "text": text, "gold": gold, "note": scored.note},
+                    "prediction": None if scored.prediction is None else names[scored.prediction],
+                    "dropped_tokens": prompt.dropped,
+                    "labels": {
+                        name: {"given": given, "scored": rest, "log_prob": mean * n, "tokens": n}
+                        for name, (given, rest), mean, n in labels
+                    },
+                }
+
+    def _rounds(self, cell: Cell) -> list[tuple[int, int]]:
+        rows = min(self.plan.rows, len(self.datasets[cell.task].test))
+        size = CPU_ROUND if self.model.device == "cpu" else GPU_ROUND
+        return [(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+    def _note_setup(self) -> None:
+        store, settings, model = self.store, self.settings, self.model
+        store.require("k", default_k(settings))
+        store.require("template", " <text> ".join(prefixes(settings)) + " <label>")
+        for name, dataset in self.datasets.items():
+            store.require(f"version of the task {name}", dataset.fingerprint)
+            store.note(f"task {name}", {"labels": dataset.task.names, "covered": dataset.covered})
+        if model.reference is None:
+            raise ZiclError(
+                "Give the model's name or folder, so that a run can tell it from others."
+            )
+        store.require("model", model.reference)
+        if (folder := Path(model.reference)).is_dir():  # it may have been trained further since
+            files = sorted(file for file in folder.iterdir() if file.is_file())
+            store.require("version of the model", digest(fingerprint(files)))
+        store.require("precision", model.precision)
+        if settings.load_args:  # by name only, since a value may be a token
+            store.require("set of loading arguments", sorted(settings.load_args))
+
+    def _targets(self, step: Step) -> list[int]:
+        """Each row's gold label, or the wrong one that its last demonstration shows."""
+        dataset, targets = self.datasets[step.cell.task], []
+        names = dataset.task.names
+        for text, label in dataset.test[step.start : step.stop]:
+            if step.cell.arm.last_label == "wrong":
+                label = rng_for(text, step.cell.seed).choice([x for x in names if x != label])
+            targets.append(names.index(label))
+        return targets
+
+    def _prompts(self, method: PaperMethod, step: Step) -> list[Prompt]:
+        dataset, arm = self.datasets[step.cell.task], step.cell.arm
+        heads = method.heads([text for text, _ in dataset.test[step.start : step.stop]])
+        shown = method.chooser.choose(heads)
+        if arm.last_label:
+            for head, target, block in zip(heads, self._targets(step), shown, strict=True):
+                for last in block[-1:]:
+                    text = head if arm.identical else last.text
+                    block[-1] = Demonstration(text, dataset.task.names[target], last.source)
+        return method.prompts(heads, shown)
+
+    def _method(self, cell: Cell) -> PaperMethod:
+        arm, own = cell.arm, self.settings
+        settings = replace(
+            own,
+            method=arm.method,
+            inference=cell.inference,
+            seed=cell.seed,
+            k=own.k if arm.k is None else arm.k,
+            retrieval=own.retrieval if arm.own else arm.retrieval,
+            label_words=own.label_words if arm.own else arm.label_words,
+        )
+        retriever = None
+        if arm.method in READ_CORPUS:
+            retriever = self.corpus.retriever(arm)
+        elif arm.method in READ_EXAMPLES:
+            retriever = self._examples(cell.task)
+        fit = PaperFit(self.datasets[cell.task].task, ())
+        if Recipe.of(settings).label_words == "synonyms":
+            fit = self._with_synonyms(cell.task)
+        return PaperMethod(fit, settings, self.model, None, retriever)
+
+    def _find_synonyms(self, task: str) -> PaperFit:
+        settings = replace(self.settings, method="z-icl", label_words=None)
+        return fit_paper(self.datasets[task].task, settings, self.model, ())
+
+    def _example_retriever(self, task: str) -> Retriever:
+        @cache
+        def encoder() -> Encoder:
+            name = self.settings.encoder or self.store.facts.get("encoder")
+            found = encoder_for(replace(self.settings, encoder=name))
+            self.store.require("encoder", found.name)
+            return found
+
+        examples = Examples(self.datasets[task].train, encoder)
+        return StoredRetriever(examples, encoder, self.store, f"examples {task}")
+
+    def _fit_auto(self, cell: Cell) -> Labeller:
+        """As a user runs it: its own prompt and k, and the task's texts for a corpus."""
+        dataset = self.datasets[cell.task]
+        names = ("model", "encoder", "device", "dtype", "load_args", "server", "concurrency")
+        settings = Settings(seed=cell.seed, **{x: getattr(self.settings, x) for x in names})
+        return Labeller.fit(dataset.task, settings, [x for x, _ in dataset.test[:AUTO_TEXTS]])
+
+
+def _scored(target: int, report: Report) -> Scored:
+    if not report.usable:
+        return Scored(target, [], (), report.note)
+    return Scored(target, report.means.tolist(), report.lengths.tolist(), report.note)
