@@ -3,7 +3,7 @@ import json
 import random
 import sys
 from collections import Counter
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +95,7 @@ def test_undefined_figures_are_null_and_never_nan() -> None:
     perfect = evaluate(["a", "b"], ["a", "b"], ["a", "b"])
     assert perfect.kappa == Estimate(1, 1, 1)
     for report in (one_label, silent, perfect):
-        assert json.loads(json.dumps(report.to_dict(), allow_nan=False)) == report.to_dict()
+        assert json.loads(json.dumps(asdict(report), allow_nan=False)) == asdict(report)
 
 
 @pytest.mark.parametrize(

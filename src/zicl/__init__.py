@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zicl.errors import ZiclError
-    from zicl.estimator import ZICLClassifier, classify
+    from zicl.estimator import ZICLClassifier, classify, generate
     from zicl.results import Explanation, Result
     from zicl.task import Label, Task
     from zicl.task_file import read_task
@@ -19,6 +19,7 @@ __all__ = [
     "ZICLClassifier",
     "ZiclError",
     "classify",
+    "generate",
     "read_task",
 ]
 
@@ -31,6 +32,7 @@ _HOMES = {
     "ZICLClassifier": "estimator",
     "ZiclError": "errors",
     "classify": "estimator",
+    "generate": "estimator",
     "read_task": "task_file",
 }
 

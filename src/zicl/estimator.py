@@ -1,6 +1,8 @@
 """The Python interface: a scikit-learn estimator, and a function for one-off use."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, dropwhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from zicl.decisions import check_min_confidence
 from zicl.errors import ZiclError
+from zicl.items import is_collection, is_missing
 from zicl.labeller import Labeller
 from zicl.models import Array
 from zicl.results import Explanation, Result
 from zicl.settings import Settings
-from zicl.task import Label, Task
+from zicl.task import WITHOUT_LABELS, Kind, Label, Task
 
 Labels = Task | Sequence[str | Label] | Mapping[str, str | None]
 Location = str | PathLike[str]
@@ -29,11 +32,12 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        labels: Labels = (),
+        labels: Labels | None = None,
         *,
         question: str | None = None,
         synonyms: Mapping[str, str] | None = None,
-        examples: Sequence[tuple[str, str]] | None = None,
+        examples: Sequence[tuple[Any, Any]] | None = None,
+        multi_label: bool = False,
         min_confidence: float = 0.0,
         quality: str = "standard",
         method: str = "auto",
@@ -60,6 +64,7 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.question = question
         self.synonyms = synonyms
         self.examples = examples
+        self.multi_label = multi_label
         self.min_confidence = min_confidence
         self.quality = quality
         self.method = method
@@ -82,33 +87,48 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.server = server
         self.concurrency = concurrency
 
-    def fit(self, X: Iterable[str | None] = (), y: object = None) -> Self:
-        """Learn from unlabelled texts. `y` is ignored; labelled rows go in `examples`."""
-        task = Task.build(self.labels, question=self.question, synonyms=self.synonyms)
+    def fit(self, X: Iterable[Any] = (), y: object = None) -> Self:
+        """Learn from unlabelled texts. `y` is ignored; labelled rows go in `examples`.
+
+        Rows that are (text, pair) make a pair task; with no labels, rows are (text, choices).
+        """
+        first, rows = _peek(_rows(X))
+        kind: Kind | None = None
+        if self.multi_label:
+            kind = "multi"
+        elif self.labels is None:
+            kind = "choice" if is_collection(first) else None
+        elif is_collection(first) and getattr(self.labels, "kind", "single") == "single":
+            kind = "pair"
+        labels = () if self.labels is None else self.labels
+        task = Task.build(labels, question=self.question, synonyms=self.synonyms, kind=kind)
         check_min_confidence(self.min_confidence)
         settings = Settings.of(self.get_params(deep=False))
         examples = () if self.examples is None else self.examples
-        return self._adopt(Labeller.fit(task, settings, _texts(X), examples))
+        return self._adopt(Labeller.fit(task, settings, rows, examples))
 
-    def classify(self, X: Iterable[str | None]) -> list[Result]:
-        """A `Result` for each text, with its confidence, scores and any note."""
-        check_is_fitted(self)
-        return self.labeller_.label(_texts(X), self.min_confidence)
+    def classify(self, X: Iterable[Any]) -> Any:
+        """A `Result` for each text: a list, or for a pandas column, a column with its index."""
+        return _like(X, self._results(X))
 
-    def predict(self, X: Iterable[str | None]) -> Array:
-        """A label for each text; None for a blank text or an abstention."""
-        return np.array([result.label for result in self.classify(X)], dtype=object)
+    def predict(self, X: Iterable[Any]) -> Any:
+        """A label for each text, or a list of them; None for a blank text or an abstention."""
+        labels = (result.label for result in self._results(X))
+        return _like(X, np.fromiter(labels, object), "prediction")
 
-    def predict_proba(self, X: Iterable[str | None]) -> Array:
+    def predict_proba(self, X: Iterable[Any]) -> Array:
         """A column for each of `classes_`. A blank text favours no label."""
-        results = self.classify(X)
-        probabilities = np.full((len(results), len(self.classes_)), 1 / len(self.classes_))
+        results, kind = self._results(X), self.labeller_.task.kind
+        if kind in WITHOUT_LABELS:
+            raise ZiclError("Each row has its own answers; read their scores from `classify`.")
+        blank = 0.0 if kind == "multi" else 1 / len(self.classes_)
+        probabilities = np.full((len(results), len(self.classes_)), blank)
         for row, result in zip(probabilities, results, strict=True):
             if result.scores:
                 row[:] = list(result.scores.values())
         return probabilities
 
-    def explain(self, text: str) -> Explanation:
+    def explain(self, text: Any) -> Explanation:
         """The result, with the demonstrations, their sources and the prompt behind it."""
         check_is_fitted(self)
         return self.labeller_.explain(text, self.min_confidence)
@@ -120,9 +140,10 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, folder: Location, **hardware: Any) -> Self:
-        """Open a saved classifier. `device`, `dtype` and `load_args` may be given."""
+        """Open a saved classifier. `device`, `dtype`, `load_args` and `server` may be given."""
         labeller, min_confidence = Labeller.load(Path(folder), **hardware)
         options = {k: v for k, v in vars(labeller.settings).items() if k in cls._get_param_names()}
+        options["multi_label"] = labeller.task.kind == "multi"
         return cls(labeller.task, min_confidence=min_confidence, **options)._adopt(labeller)
 
     def __sklearn_tags__(self) -> Any:
@@ -131,20 +152,57 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = False
         return tags
 
+    def _results(self, X: Iterable[Any]) -> list[Result]:
+        check_is_fitted(self)
+        return self.labeller_.label(_rows(X), self.min_confidence)
+
     def _adopt(self, labeller: Labeller) -> Self:
         self.labeller_ = labeller
         self.classes_ = np.array(labeller.task.names, dtype=object)
         return self
 
 
-def classify(texts: str | Iterable[str | None], labels: Labels, **options: Any) -> list[Result]:
+def classify(texts: str | Iterable[Any], labels: Labels | None = None, **options: Any) -> Any:
     """Fit on `texts` and return a `Result` for each. `options` are `ZICLClassifier`'s."""
-    rows = [texts] if isinstance(texts, str) else list(_texts(texts))
-    return ZICLClassifier(labels, **options).fit(rows).classify(rows)
+    rows = [texts] if isinstance(texts, str) else list(_rows(texts))
+    return _like(texts, ZICLClassifier(labels, **options).fit(rows).classify(rows))
 
 
-def _texts(texts: Iterable[str | None]) -> Iterable[str | None]:
+def generate(
+    texts: str | Iterable[str | None],
+    question: str | None = None,
+    *,
+    examples: Iterable[tuple[str, str]] = (),
+    **options: Any,
+) -> Any:
+    """A `Result` for each text, whose `label` answers `question` or else continues the text.
+
+    `options` are `max_tokens`, `stop`, and `ZICLClassifier`'s for the prompt and the model.
+    """
+    if unknown := sorted(options.keys() - vars(Settings()).keys()):
+        raise TypeError(f"generate() got an unexpected keyword argument {unknown[0]!r}")
+    task = Task.build((), question=question, kind="generate")
+    labeller = Labeller.fit(task, Settings.of(options), (), examples)
+    return _like(texts, labeller.label([texts] if isinstance(texts, str) else _rows(texts)))
+
+
+def _rows(texts: Iterable[Any]) -> Iterable[Any]:
     # Both can be iterated, but would give letters and column names.
     if isinstance(texts, str | bytes | Mapping) or hasattr(texts, "columns"):
         raise ZiclError(f"Give a list or a column of texts, not a {type(texts).__name__}.")
     return texts
+
+
+def _peek(rows: Iterable[Any]) -> tuple[object, Iterable[Any]]:
+    """The first row that is not missing, and the rows from that one on."""
+    stream = dropwhile(is_missing, rows)
+    first = next(stream, None)
+    return first, chain([first], stream)
+
+
+def _like(column: object, values: Any, name: str = "result") -> Any:
+    """`values`, with the index of `column` if that is a pandas column."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(column, pandas.Series):
+        return pandas.Series(values, column.index, object, name)
+    return values

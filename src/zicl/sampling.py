@@ -3,12 +3,10 @@
 import hashlib
 import heapq
 from collections.abc import Iterable
-from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from zicl.items import Item
 
-CHUNK = 8192
 Text = TypeVar("Text", bound=Item)
 
 
@@ -19,11 +17,16 @@ class Sample(NamedTuple, Generic[Text]):
 
 def draw(texts: Iterable[Text], size: int, seed: int) -> Sample[Text]:
     """Keep the `size` distinct texts whose hashes are lowest, passing over empty ones."""
-    stream, rows = iter(texts), 0
-    kept: dict[bytes, Text] = {}
-    while chunk := list(islice(stream, CHUNK)):
-        rows += len(chunk)
-        for text in filter(None, chunk):
-            kept[hashlib.blake2b(f"{seed}:{text}".encode(), digest_size=12).digest()] = text
-        kept = dict(heapq.nsmallest(size, kept.items()))
-    return Sample(list(kept.values()), rows)
+    kept: dict[int, Text] = {}
+    highest: list[int] = []  # a heap of the kept hashes, negated
+    rows = 0
+    for text in texts:
+        rows += 1
+        key = int.from_bytes(hashlib.blake2b(f"{seed}:{text}".encode(), digest_size=12).digest())
+        if text and key not in kept:
+            kept[key] = text
+            if len(highest) < size:
+                heapq.heappush(highest, -key)
+            else:
+                del kept[-heapq.heappushpop(highest, -key)]
+    return Sample([kept[key] for key in sorted(kept)], rows)

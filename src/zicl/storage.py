@@ -3,16 +3,16 @@
 import json
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from zicl.auto.confidence import Confidence
-from zicl.auto.fast import FastFit
-from zicl.auto.method import AutoFit, Judge
+from zicl.auto.method import Judge
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import Block, Layout
 from zicl.auto.ridge import Linear
@@ -21,9 +21,10 @@ from zicl.auto.wording import Wording
 from zicl.corpus import Index
 from zicl.demonstrations import Demonstration
 from zicl.errors import ZiclError
+from zicl.kinds.prompt import Prompt
+from zicl.methods import Fit
 from zicl.models import Array
-from zicl.paper import PaperFit
-from zicl.settings import Settings
+from zicl.settings import Settings, is_named
 from zicl.task import Label, Task
 
 FORMAT_VERSION = 1
@@ -32,7 +33,7 @@ FILE, INDEX_FOLDER = "zicl-classifier.npz", "index"
 KINDS = {
     kind.__name__: kind
     for kind in (
-        *(Task, Label, Settings, PaperFit, AutoFit, FastFit, Demonstration, Wording, Layout),
+        *(Task, Label, Settings, *get_args(Fit), Prompt, Demonstration, Wording, Layout),
         *(Block, Judge, Meanings, Prior, Linear, Confidence, Student),
     )
 }
@@ -41,7 +42,7 @@ KINDS = {
 class Saved(NamedTuple):
     task: Task
     settings: Settings
-    fitted: AutoFit | FastFit | PaperFit
+    fitted: Fit
     example_keys: Sequence[str]
     precision: str
     min_confidence: float
@@ -65,12 +66,11 @@ def save(folder: Path, saved: Saved, index: Index | None) -> None:
     settings = saved.settings
     if not isinstance(settings.model, str):
         raise ZiclError("To be saved, a classifier needs its model's name or folder, not a model.")
+    if _runs_code(settings):
+        raise ZiclError("A classifier with your own strategy cannot be saved: it is code.")
     check_folder(folder)
-    # Loading arguments can hold a token or allow remote code, so they are never stored.
     # The fitted parts and the index name their own encoders.
-    portable = replace(
-        settings, device=None, load_args=None, encoder=None, corpus=(INDEX_FOLDER,) * bool(index)
-    )
+    portable = replace(_harmless(settings), encoder=None, corpus=(INDEX_FOLDER,) * bool(index))
     arrays: dict[str, Array] = {}
     description = {
         "version": FORMAT_VERSION,
@@ -95,10 +95,29 @@ def load(folder: Path) -> Saved:
             saved = Saved(*_unpack(description["parts"], arrays))
     except ZiclError:
         raise
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise ZiclError(f"The classifier in {folder} is damaged; fit it again.") from error
     corpus = (str(folder.resolve() / INDEX_FOLDER),) * len(saved.settings.corpus)
-    return saved._replace(settings=replace(saved.settings, load_args=None, corpus=corpus))
+    if _runs_code(saved.settings):
+        raise ZiclError(f"The classifier in {folder} is damaged; fit it again.")
+    return saved._replace(settings=replace(_harmless(saved.settings), corpus=corpus))
+
+
+def _harmless(settings: Settings) -> Settings:
+    """A folder from someone else must not hold a key, allow remote code or send texts away."""
+    return replace(settings, device=None, load_args=None, server=None, concurrency=None)
+
+
+def _runs_code(settings: Settings) -> bool:
+    return any(x and not is_named(x) for x in (settings.retrieval, settings.label_words))
 
 
 def _pack(value: Any, arrays: dict[str, Array]) -> Any:

@@ -1,14 +1,13 @@
 """What the command shows people. Users' text is never read as markup."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Column, Table
 
 from zicl.results import Explanation
+from zicl.tables.cells import cell_text
 from zicl.tables.terminal import printable
 
 MAX_LISTED = 20
@@ -19,7 +18,7 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def tracked(items: Iterable[Item], total: int, show: bool = True) -> Iterator[Item]:
+def tracked(items: Iterable[Item], total: int) -> Iterator[Item]:
     """Yield the items under a progress bar, if standard error is a terminal."""
     screen = console(stderr=True)
     with Progress(
@@ -28,22 +27,9 @@ def tracked(items: Iterable[Item], total: int, show: bool = True) -> Iterator[It
         console=screen,
         transient=True,
         redirect_stdout=False,
-        disable=not (show and screen.is_terminal),
+        disable=not screen.is_terminal,
     ) as progress:
         yield from progress.track(items, total, description="Labelling")
-
-
-def print_summary(counts: Counter[str | None], seconds: float, notes: Iterable[str]) -> None:
-    screen, rows = console(stderr=True), counts.total()
-    screen.print(f"{rows:,} {'row' if rows == 1 else 'rows'} in {seconds:.1f} s")
-    table = Table.grid(Column(), Column(justify="right"), Column(justify="right"), padding=(0, 2))
-    for label, count in counts.most_common(MAX_LISTED):
-        name = "(no label)" if label is None else printable(label)
-        table.add_row(name, f"{count:,}", f"{count / max(rows, 1):.0%}")
-    screen.print(table)
-    if len(counts) > MAX_LISTED:
-        screen.print(f"and {len(counts) - MAX_LISTED:,} rarer labels")
-    print_notes(notes)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -62,14 +48,17 @@ def print_explanation(explanation: Explanation) -> None:
             screen.print()
 
     shown = explanation.demonstrations
-    section("Demonstrations", (f"{each.word}: {each.text}  (from {each.source})" for each in shown))
+    section(
+        "Demonstrations",
+        (f"{x.word}: {' '.join(x.text.split())}  (from {x.source})" for x in shown),
+    )
     section("Synonyms", (f"{name}: {word}" for name, word in explanation.synonyms.items()))
     section("Prompt", explanation.prompt.split("\n"))
     ranked = sorted((result.scores or {}).items(), key=lambda item: -item[1])
     section("Scores", (f"{score:.3f}  {name}" for name, score in ranked[:MAX_LISTED]))
     outcome = [
         f"{', '.join(result.labels) or '(no label)'}, with confidence {result.confidence:.2f}",
-        f"parent: {result.parent}" if result.parent else "",
+        f"parent: {cell_text(result.parent)}" if result.parent else "",
         result.note,
         f"decided by {explanation.decided_by}",
     ]

@@ -12,20 +12,39 @@ from zicl.errors import ZiclError
 from zicl.jobs.fields import Fields, read_examples
 from zicl.settings import Settings
 from zicl.tables import Table, open_table
-from zicl.task import Task
+from zicl.task import WITHOUT_LABELS, Kind, Task
 from zicl.task_file import read_task
 
 if TYPE_CHECKING:
     from zicl.labeller import Labeller
 
+HOW_TO_ASK = {
+    "single": "one label a text; use it with classify and no other kind of task",
+    "multi": "several labels a text; use it with classify --multi-label",
+    "pair": "pairs of texts; use it with classify --pair-column",
+    "choice": "rows with their own options; use it with classify --choices-column",
+    "generate": "free text; use it with generate",
+}
+
 
 def open_input(path: Path, options: Namespace) -> Table:
-    return open_table(path)
+    how = {name: getattr(options, name) for name in ("sheet", "encoding", "format")}
+    return open_table(path, text_columns=options.text_column, **how)
 
 
 def fields_from(options: Namespace) -> Fields:
-    names = (options.pair_column, options.choices_column)
-    return Fields(tuple(options.text_column), *names, options.strip_replies)
+    choices = tuple(options.choices_column or ())
+    return Fields(tuple(options.text_column), options.pair_column, choices, options.strip_replies)
+
+
+def kind_from(options: Namespace) -> Kind:
+    asked: dict[Kind, object] = {
+        "generate": options.command == "generate",
+        "multi": options.multi_label,
+        "pair": options.pair_column,
+        "choice": options.choices_column,
+    }
+    return next((kind for kind, value in asked.items() if value), "single")
 
 
 def has_labels(options: Namespace) -> bool:
@@ -34,24 +53,31 @@ def has_labels(options: Namespace) -> bool:
 
 
 def task_from(options: Namespace) -> Task:
-    if not has_labels(options):
+    kind = kind_from(options)
+    labels: Task | list[str] = []
+    if options.task:
+        labels = read_task(options.task)
+    elif has_labels(options):
+        labels = options.label or options.labels.split(",")
+    elif kind not in WITHOUT_LABELS:
         raise ZiclError("Give the labels with --labels a,b,c, --label, --task or --load.")
-    labels = read_task(options.task) if options.task else options.label or options.labels.split(",")
-    return Task.build(labels, question=options.question, synonyms=dict(options.synonym or ()))
+    synonyms = dict(options.synonym or ())
+    return Task.build(labels, question=options.question, synonyms=synonyms, kind=kind)
 
 
 class Job:
     def __init__(self, options: Namespace, fields: Fields) -> None:
         given = given_settings(options)
-        self._save, self._loaded = options.save, None
+        self._save, self.loaded = options.save, None
         saved_confidence = 0.0
         if options.load:
             from zicl.labeller import Labeller
 
             names = ("question", "synonym", "examples")
             given |= {name: value for name in names if (value := getattr(options, name))}
-            self._loaded, saved_confidence = Labeller.load(options.load, **given)
-            self.task, self.settings = self._loaded.task, self._loaded.settings
+            self.loaded, saved_confidence = Labeller.load(options.load, **given)
+            self.task, self.settings = self.loaded.task, self.loaded.settings
+            _check_kind(self.task.kind, kind_from(options))
         else:
             self.task, self.settings = task_from(options), Settings(**given)
         chosen = options.min_confidence
@@ -63,21 +89,20 @@ class Job:
 
             check_folder(self._save)
 
-    def examples_among(self, texts: Iterable[str]) -> list[str]:
-        """The texts whose answers the classifier was told, now or before it was saved."""
-        if self._loaded:
-            return [text for text in texts if self._loaded.was_example(text)]
-        return [str(text) for text, _ in self.examples]
-
     def labeller(self, texts: Iterable[object]) -> "Labeller":
         """The saved classifier, or one fitted on `texts`."""
         from zicl.labeller import Labeller
 
         with display.console(stderr=True).status("Loading the models and fitting"):
-            labeller = self._loaded or Labeller.fit(self.task, self.settings, texts, self.examples)
+            labeller = self.loaded or Labeller.fit(self.task, self.settings, texts, self.examples)
         if self._save:
             labeller.save(self._save, self.min_confidence)
         return labeller
+
+
+def _check_kind(saved: Kind, asked: Kind) -> None:
+    if saved != asked and (saved, asked) != ("multi", "single"):
+        raise ZiclError(f"The saved classifier is for {HOW_TO_ASK[saved]}.")
 
 
 def given_settings(options: Namespace) -> dict[str, Any]:

@@ -57,11 +57,11 @@ def bootstrap(confusion: Counts, seed: int) -> tuple[Estimate, Estimate | None]:
     macro_f1, kappa = figures(observed)
     draws = np.array([figures(rng.multinomial(rows, observed / rows)) for _ in range(RESAMPLES)])
     return (
-        _percentile(macro_f1, draws[:, 0]),
-        None if math.isnan(kappa) else _percentile(kappa, draws[:, 1]),
+        percentile(macro_f1, draws[:, 0]),
+        None if math.isnan(kappa) else percentile(kappa, draws[:, 1]),
     )
 
 
-def _percentile(value: float, draws: NDArray[np.float64]) -> Estimate:
+def percentile(value: float, draws: NDArray[np.float64]) -> Estimate:
     low, high = np.nanquantile(draws, [TAIL, 1 - TAIL])
     return Estimate(value, float(low), float(high))

@@ -1,8 +1,7 @@
 """How well predictions agree with gold labels, and how sure the figures are."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
@@ -41,10 +40,6 @@ class Report:
     answered_accuracy: Estimate | None
     per_label: dict[str, LabelScores]
     confusion: list[list[int]]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the report as plain data, ready for JSON."""
-        return asdict(self)
 
 
 def evaluate(

@@ -8,15 +8,23 @@ from rich.text import Text
 
 from zicl.evaluation.estimates import Estimate
 from zicl.evaluation.metrics import Report
+from zicl.evaluation.sets import MatchReport, SetReport
 
 ABSTAINED = "(no answer)"
 MAX_MATRIX_LABELS = 12
 COMMONEST_CONFUSIONS = 15
 
 
-def print_report(report: Report, console: Console) -> None:
+def print_report(report: Report | MatchReport, console: Console) -> None:
     """Print the headline figures, each label's figures, and what was mistaken for what."""
-    for table in (_headline(report), _per_label(report), _mistakes(report, console)):
+    if isinstance(report, Report):
+        tables = [_headline(report), _per_label(report), _mistakes(report, console)]
+    else:
+        tables = [
+            _matches(report),
+            *([_per_label(report)] if isinstance(report, SetReport) else []),
+        ]
+    for table in tables:
         if table.row_count:
             console.print(table)
 
@@ -41,7 +49,18 @@ def _headline(report: Report) -> Table:
     return table
 
 
-def _per_label(report: Report) -> Table:
+def _matches(report: MatchReport) -> Table:
+    table = _table([f"Rows scored: {report.rows:,}"], ["Value", "95% interval"])
+    if isinstance(report, SetReport):
+        _add_row(table, "Micro-F1", *_with_interval(report.micro_f1, ".3f"))
+        _add_row(table, "Macro-F1", *_with_interval(report.macro_f1, ".3f"))
+    _add_row(table, "Exact match", *_with_interval(report.accuracy, ".1%"))
+    if report.abstained:
+        _add_row(table, "Unanswered", f"{report.abstained:,}")
+    return table
+
+
+def _per_label(report: Report | SetReport) -> Table:
     table = _table(["Label"], ["Precision", "Recall", "F1", "Support"])
     for label, scores in report.per_label.items():
         ratios = (f"{ratio:.3f}" for ratio in (scores.precision, scores.recall, scores.f1))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from zicl.errors import ZiclError
+from zicl.lists import label_list
 
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
@@ -19,8 +20,8 @@ _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@])")
 class PairedRows:
     """What `evaluate` takes, and how many rows were left out."""
 
-    gold: list[str]
-    predicted: list[str | None]
+    gold: list[Any]  # a label a row, or a list of them
+    predicted: list[Any]  # the same, or None
     labels: list[str]
     skipped_no_gold: int
     skipped_examples: int
@@ -32,12 +33,15 @@ def pair_rows(
     texts: Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
     example_texts: Iterable[str] = (),
+    *,
+    several: bool = False,
 ) -> PairedRows:
     """Match each row's cells to labels, ignoring case and outer space.
 
     Rows with no gold label are skipped, and so are rows whose text is one of `example_texts`,
     since the classifier was told their answers. An empty prediction is an abstention. Without
-    `labels`, they are the values seen, sorted; the gold column's spelling wins.
+    `labels`, they are the values seen, sorted; the gold column's spelling wins. With
+    `several`, each cell is a list of labels.
     """
     examples = {_text_key(text) for text in example_texts}
     rows = []
@@ -55,14 +59,25 @@ def pair_rows(
             f"and {given_as_examples} given as examples."
         )
 
+    known = {_cell_text(label).casefold() for label in labels or ()}
+
+    def values(cell: object) -> Sequence[object]:
+        if not several:
+            return [cell]
+        return label_list(cell, lambda text: _cell_text(text).casefold() in known) or ()
+
     if labels is None:
-        labels = _values_seen([gold for _, gold, _ in rows] + [guess for _, _, guess in rows])
+        labels = _values_seen(x for column in (1, 2) for row in rows for x in values(row[column]))
     matcher = _LabelMatcher(labels)
+
+    def match(cell: object, row: int, role: str) -> str | list[str]:
+        names = [matcher.match(value, row, role) for value in values(cell)]
+        return names if several else names[0]
+
     return PairedRows(
-        gold=[matcher.match(gold, row, "gold label") for row, gold, _ in rows],
+        gold=[match(gold, row, "gold label") for row, gold, _ in rows],
         predicted=[
-            matcher.match(guess, row, "prediction") if _cell_text(guess) else None
-            for row, _, guess in rows
+            match(guess, row, "prediction") if _cell_text(guess) else None for row, _, guess in rows
         ],
         labels=list(labels),
         skipped_no_gold=no_gold,
@@ -93,7 +108,7 @@ class _LabelMatcher:
 
     def match(self, cell: object, row: int, role: str) -> str:
         if isinstance(cell, list | dict):
-            raise ZiclError(f"Row {row}: the {role} {cell!r} is not a single label.")
+            raise ZiclError(f"Row {row}: the {role} {cell!r} is a list; add --multi-label.")
         text = _cell_text(cell)
         for spelling in (str(cell), text, text.casefold()):
             if spelling in self._by_spelling:

@@ -1,46 +1,70 @@
 """Which cells of a row the model reads."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from zicl.errors import ZiclError
+from zicl.lists import cell_list
 from zicl.tables import Table, open_table, row_text
 from zicl.tables.cells import Row, cell_text
+from zicl.tables.columns import name_key
+from zicl.tables.replies import without_quoted
 
 
 @dataclass(frozen=True)
 class Fields:
     text: tuple[str, ...]
     pair: str | None = None
-    choices: str | None = None
+    choices: tuple[str, ...] = ()  # one column of lists, or a column an option
     strip_replies: bool = False
 
     def within(self, table: Table) -> "Fields":
         """These fields as `table` spells them; with no text column named, the plausible one."""
-        pair, choices = (name and table.column(name) for name in (self.pair, self.choices))
-        return Fields(tuple(table.text_columns(self.text)), pair, choices, self.strip_replies)
+        pair = self.pair and table.column(self.pair)
+        choices = tuple(map(table.column, self.choices))
+        others = {pair, *choices}
+        rest = [column for column in table.columns if column not in others]
+        text = table.text_columns(self.text or (rest if len(rest) == 1 else ()))
+        if others.intersection(text):
+            raise ZiclError(
+                f"The column {text[0]!r} cannot be the text as well; name that with --text-column."
+            )
+        return Fields(tuple(text), pair, choices, self.strip_replies)
 
     def read(self, row: Row) -> object:
         """What `Labeller.label` takes for this row."""
-        return row_text(row, self.text)
+        text = self._text(row, self.text)
+        if self.pair:
+            return text, self._text(row, [self.pair])
+        if not self.choices:
+            return text
+        cells = [row.get(column) for column in self.choices]
+        return text, list(map(cell_text, cell_list(cells[0]) if len(cells) == 1 else cells))
 
     def read_all(self, table: Table) -> Iterator[object]:
         return map(self.read, table.rows())
+
+    def _text(self, row: Row, columns: Sequence[str]) -> str:
+        if not self.strip_replies:
+            return row_text(row, columns)
+        return "\n".join(filter(None, (without_quoted(row_text(row, [x])) for x in columns)))
 
 
 def read_examples(path: Path, fields: Fields) -> list[tuple[object, object]]:
     """(text, label) from a table with a "label" column, and the input's text columns if it can."""
     with open_table(path) as table:
-        label = table.column("label")
+        named = (x for x in table.columns if name_key(x) in ("label", "labels", "answer"))
+        label = next(named, None) or table.column("label")
         try:
             fields = fields.within(table)
         except ZiclError:
-            fields = Fields((), fields.pair, fields.choices, fields.strip_replies).within(table)
-        labelled = (row for row in table.rows() if cell_text(row.get(label)).strip())
+            fields = replace(fields, text=()).within(table)
         examples = [
-            (fields.read(row), row[label]) for row in labelled if row_text(row, fields.text)
+            (fields.read(row), cell if isinstance(cell := row[label], list) else cell_text(cell))
+            for row in table.rows()
+            if row_text(row, [label]) and row_text(row, fields.text)
         ]
     if not examples:
         raise ZiclError(f"{path} has no row with both a text and a label.")
-    return examples
+    return list(examples)

@@ -64,7 +64,7 @@ class Shape:
         )
 
 
-class _Layer:
+class Layer:
     def __init__(self, weights: Weights, dtype: torch.dtype, device: torch.device) -> None:
         weights = {name: tensor.to(device) for name, tensor in weights.items()}
 
@@ -94,7 +94,7 @@ class Llama:
         self.shape, self.dtype, self.device, self.int8 = shape, dtype, device, int8
         self.depth = shape.depth
         self.layers = [
-            _Layer(load_layer(files, index, shape.head_size, dtype, int8), dtype, device)
+            Layer(load_layer(files, index, shape.head_size, dtype, int8), dtype, device)
             for index in range(shape.depth)
         ]
         source = read_checkpoint(files)
@@ -107,20 +107,27 @@ class Llama:
         self.bytes_per_token = 64 * shape.width + 6 * len(self.head)
 
     def remember(self, prefix: Tokens) -> Memory:
-        stream = self._embed(torch.tensor(prefix, device=self.device))
-        turns = self._turns(torch.arange(len(prefix), device=self.device))
+        stream = self.embed(torch.tensor(prefix, device=self.device))
+        turns = self.turns(torch.arange(len(prefix), device=self.device))
         mask = stream.new_full((len(prefix),) * 2, -torch.inf, dtype=self.dtype).triu_(1)
         memory = []
         for layer in self.layers:
-            query, key, value = self._split_heads(self._project(layer, stream, turns)[None])
+            query, key, value = self._split_heads(self.project(layer, stream, turns)[None])
             memory.append((key.contiguous(), value.contiguous()))
             if layer is not self.layers[-1]:
-                self._update(layer, stream, attend(query, *memory[-1], mask[None, None]))
+                self.update(layer, stream, attend(query, *memory[-1], mask[None, None]))
         return memory
 
     def forward(
-        self, memory: Memory | None, pack: Pack, keep: Array, layer: int | None, logits: bool
+        self,
+        memory: Memory | None,
+        pack: Pack,
+        keep: Array,
+        layer: int | None,
+        logits: bool,
+        store: Callable[[Tensor], None] | None = None,
     ) -> tuple[Tensor | None, Tensor | None]:
+        """`store` is handed each layer's keys and values, side by side as `project` has them."""
         offset = memory[0][0].shape[2] if memory else 0
         lanes = pack.lanes(MIN_LANE)
         tokens, depths, ends, kept, nodes, slots = (
@@ -136,12 +143,15 @@ class Llama:
         )
         mask = visibility(ends, nodes, offset, self.dtype)
         gathered = nodes.clamp_min(0).flatten()
-        stream, turns = self._embed(tokens), self._turns(depths + offset)
+        stream, turns = self.embed(tokens), self.turns(depths + offset)
         last = self.depth if logits else layer
         states = None
         for number, block in enumerate(self.layers[:last], 1):
-            projected = self._project(block, stream, turns).index_select(0, gathered)
-            query, key, value = self._split_heads(projected.unflatten(0, nodes.shape))
+            projected = self.project(block, stream, turns)
+            if store:
+                store(projected[:, self.shape.heads :])
+            in_lanes = projected.index_select(0, gathered).unflatten(0, nodes.shape)
+            query, key, value = self._split_heads(in_lanes)
             if memory:
                 past_key, past_value = memory[number - 1]
                 key = torch.cat([past_key.expand(len(nodes), -1, -1, -1), key], 2)
@@ -149,22 +159,23 @@ class Llama:
             if number == last:
                 # No later layer attends to the other tokens.
                 stream, slots = stream[kept], slots[kept]
-            self._update(block, stream, attend(query, key, value, mask).index_select(0, slots))
+            self.update(block, stream, attend(query, key, value, mask).index_select(0, slots))
             if number == layer:
                 states = self._unrotate(stream if number == last else stream[kept])
-        if not logits:
-            return None, states
-        final = self._unrotate(stream * self._inverse_rms(stream)) * self.final_gain
-        return functional.linear(final.to(self.dtype), self.head), states
+        return (self.logits(stream) if logits else None), states
 
-    def _embed(self, tokens: Tensor) -> Tensor:
+    def logits(self, stream: Tensor) -> Tensor:
+        final = self._unrotate(stream * self._inverse_rms(stream)) * self.final_gain
+        return functional.linear(final.to(self.dtype), self.head)
+
+    def embed(self, tokens: Tensor) -> Tensor:
         stream = self.embeddings[tokens].float()
         return rotate(stream) if self.int8 else stream
 
     def _unrotate(self, stream: Tensor) -> Tensor:
         return stream if self.rotation is None else stream @ self.rotation.T
 
-    def _turns(self, positions: Tensor) -> Tensor:
+    def turns(self, positions: Tensor) -> Tensor:
         """RoPE's factors. Queries and keys each take half of attention's scale from them."""
         angles = positions[:, None, None] * self.frequencies
         return torch.complex(angles.cos(), angles.sin()).mul_(self.shape.head_size**-0.25)
@@ -177,7 +188,7 @@ class Llama:
         scale = self._inverse_rms(stream)
         return quantise_rows(stream, scale) if self.int8 else (stream * scale).to(self.dtype)
 
-    def _project(self, layer: _Layer, stream: Tensor, turns: Tensor) -> Tensor:
+    def project(self, layer: Layer, stream: Tensor, turns: Tensor) -> Tensor:
         """Queries, keys and values side by side: (tokens, all their heads, head size)."""
         shape = self.shape
         projected = layer.qkv(self._normalise(stream)).view(len(stream), -1, shape.head_size)
@@ -195,7 +206,7 @@ class Llama:
         sizes = [self.shape.heads, self.shape.key_heads, self.shape.key_heads]
         return lanes.transpose(1, 2).split_with_sizes(sizes, 1)
 
-    def _update(self, layer: _Layer, stream: Tensor, mixed: Tensor) -> None:
+    def update(self, layer: Layer, stream: Tensor, mixed: Tensor) -> None:
         stream += layer.out(mixed)
         normalised = self._normalise(stream)
         stream += layer.down(layer.gate(normalised).mul_(layer.up(normalised)))

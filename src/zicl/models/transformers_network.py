@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from zicl.models import Array, LocalScorer, Query, Tokens
 from zicl.models.attention import visibility
 from zicl.models.engine import PackedScorer
 from zicl.models.hardware import upload
-from zicl.models.packing import Pack
+from zicl.models.packing import Pack, Tree
 from zicl.models.reference import ReferenceScorer
 
 # A prompt and a pack together stay inside a window of this size, so it hides nothing.
@@ -32,7 +34,7 @@ class TransformersNetwork:
         self.depth: int = config.num_hidden_layers
         self.bytes_per_token: int = 8 * config.hidden_size * self.depth + 6 * config.vocab_size
         parameters = inspect.signature(model.forward).parameters
-        self._cache_argument = "cache" if "cache" in parameters else "past_key_values"
+        self.cache_argument = "cache" if "cache" in parameters else "past_key_values"
 
     def remember(self, prefix: Tokens) -> tuple[int, Any]:
         ids = torch.tensor([prefix], device=self.device)
@@ -60,10 +62,56 @@ class TransformersNetwork:
             output_hidden_states=layer is not None,
             use_cache=False,
             # A pass extends the cache that it is given, whatever `use_cache` says.
-            **{self._cache_argument: copy.deepcopy(cache)},
+            **{self.cache_argument: copy.deepcopy(cache)},
         )
         states = None if layer is None else output.hidden_states[layer][0, kept]
         return (output.logits[0] if logits else None), states
+
+
+class TransformersDecoder:
+    """Implements `Decoder` on one packed sequence, in which a row sees the prefix and itself."""
+
+    def __init__(self, network: TransformersNetwork) -> None:
+        self.network = network
+        self._remember = lru_cache(1)(network.remember)
+
+    def capacity(self, length: int) -> int:
+        return self.network.max_tokens // length
+
+    def start(self, prefix: Tokens, rows: Sequence[Tokens], room: int) -> Tensor:
+        offset, cache = self._remember(prefix)
+        pack = Pack.of([Tree.of([Query(row, 0)]) for row in rows])
+        tokens, depths, starts = (
+            upload(values, self.network.device)
+            for values in (pack.tokens, pack.depths, pack.starts)
+        )
+        self._cache, self._owners = copy.deepcopy(cache), tokens.new_full((offset,), -1)
+        self._live = torch.arange(len(rows), device=tokens.device)
+        self._positions = starts.diff() + offset
+        return self._read(
+            tokens, torch.repeat_interleave(starts.diff()), depths + offset, starts[1:] - 1
+        )
+
+    def advance(self, going: Tensor, tokens: Tensor) -> Tensor:
+        self._live, self._positions = self._live[going], self._positions[going] + 1
+        return self._read(tokens, self._live, self._positions - 1, len(tokens))
+
+    def _read(
+        self, tokens: Tensor, owners: Tensor, positions: Tensor, keep: Tensor | int
+    ) -> Tensor:
+        model, before = self.network.model, len(self._owners)
+        self._owners = torch.cat([self._owners, owners])
+        seen = ((self._owners == owners[:, None]) | (self._owners < 0)).tril(before)
+        mask = torch.where(seen, 0, torch.finfo(model.dtype).min).to(model.dtype)
+        logits: Tensor = model(
+            input_ids=tokens[None],
+            position_ids=positions[None],
+            attention_mask=mask[None, None],
+            logits_to_keep=keep,
+            use_cache=True,
+            **{self.network.cache_argument: self._cache},
+        ).logits
+        return logits[0]
 
 
 def scorer_for(model: Any) -> LocalScorer:

@@ -4,13 +4,15 @@ from argparse import ArgumentParser
 from typing import Any, NoReturn
 
 from zicl import __version__
-from zicl.cli.arguments import classify, evaluate, explain, index, reproduce, serve
+from zicl.cli.arguments import classify, evaluate, explain, generate, index, reproduce, serve
+from zicl.cli.arguments.completion import add_completion
 from zicl.errors import ZiclError
 
 COMMANDS = {
     "classify": classify,
     "explain": explain,
     "evaluate": evaluate,
+    "generate": generate,
     "index": index,
     "reproduce": reproduce,
     "serve": serve,
@@ -28,6 +30,7 @@ class Parser(ArgumentParser):
 def build_parser() -> Parser:
     parser = Parser(prog="zicl", description="Label text with no training data.")
     parser.add_argument("--version", action="version", version=f"zicl {__version__}")
+    add_completion(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         module.add_arguments(commands.add_parser(name, help=module.HELP, description=module.HELP))

@@ -25,7 +25,12 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the kind of task").add_mutually_exclusive_group().add_argument
     add("--multi-label", action="store_true", help="any number of labels a row, or none")
     add("--pair-column", metavar="NAME", help="a second text, to judge beside the first")
-    add("--choices-column", metavar="NAME", help="each row's own options, in place of labels")
+    add(
+        "--choices-column",
+        action="append",
+        metavar="NAME",
+        help="each row's own options, in place of labels; repeats, for a column an option",
+    )
 
     add_text_options(parser)
     add = parser.add_argument_group("the job").add_argument
@@ -33,6 +38,11 @@ def add_classifier_options(parser: ArgumentParser) -> None:
     add("--min-confidence", type=float, metavar="P", help="leave less sure rows unlabelled")
     add("--save", type=Path, metavar="FOLDER", help="keep the fitted classifier")
 
+    add_method_options(parser)
+    add_model_options(parser)
+
+
+def add_method_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the method").add_argument
     add("--method", choices=METHODS, help="default: auto; the others are the paper's")
     add("--corpus", nargs="+", action="extend", metavar="PATH", help="raw text, or an index")
@@ -53,12 +63,11 @@ def add_classifier_options(parser: ArgumentParser) -> None:
         help="run every row through the whole model",
     )
 
-    add_model_options(parser)
-
 
 def add_text_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the text").add_argument
     add("--text-column", action="append", default=[], metavar="NAME", help="repeats")
+    add("--format", metavar="NAME", help="such as csv or jsonl, where no extension tells")
     add("--sheet", metavar="NAME", help="the sheet of an .xlsx file")
     add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or cp1252")
     add("--strip-replies", action="store_true", help="do not read quoted e-mail replies")

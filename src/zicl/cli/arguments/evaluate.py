@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("input", type=Path, help="a file to label and score, or an output of classify")
     add("--gold-column", metavar="NAME", help="the column of right answers")
     add("--prediction-column", metavar="NAME", help="score this column instead of labelling")
+    add("--exact-match", action="store_true", help="score free text, such as generate's answers")
     add("--picture", type=Path, metavar="FILE", help="draw the confusion matrix (.png, .svg, .pdf)")
     add("--json", action="store_true", help="print the figures as JSON")
     add("--sample", type=int, metavar="N", help="only export N random rows to label blind")

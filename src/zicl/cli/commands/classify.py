@@ -22,8 +22,12 @@ def run(options: Namespace) -> None:
         from zicl.jobs.run import run_job
 
         parts = (job.task, job.settings, fields, job.examples, job.min_confidence)
-        opened_with = {"sheet": options.sheet, "encoding": options.encoding}
-        plan = Plan(table, Recipe(*parts, job._loaded, options.load), options.limit, opened_with)
+        opened_with = {
+            "sheet": options.sheet,
+            "encoding": options.encoding,
+            "format": options.format,
+        }
+        plan = Plan(table, Recipe(*parts, job.loaded, options.load), options.limit, opened_with)
         output = None if str(options.output) == "-" else options.output
         destination = Destination(
             output,

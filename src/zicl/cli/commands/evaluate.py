@@ -2,16 +2,23 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
 
 from zicl import evaluation
 from zicl.cli import display
-from zicl.cli.job import Job, fields_from, has_labels, open_input
+from zicl.cli.job import Job, fields_from, has_labels, kind_from, open_input
 from zicl.errors import ZiclError
 from zicl.evaluation import PairedRows, blind_sample, pair_rows
+from zicl.examples import codebook_examples
+from zicl.items import as_item
 from zicl.jobs.fields import read_examples
 from zicl.jobs.output import is_added_column
 from zicl.jobs.stream import label_rows
 from zicl.tables import Table, open_writer, row_text
+from zicl.tables.cells import cell_text
+from zicl.task import WITHOUT_LABELS, Kind
 
 
 def run(options: Namespace) -> None:
@@ -20,15 +27,22 @@ def run(options: Namespace) -> None:
             return _export_sample(options, table)
         if options.gold_column is None or options.output:
             raise ZiclError("Give either --gold-column NAME, or --sample N with -o FILE.")
-        if options.picture:
-            evaluation.check_picture_path(options.picture)
         gold = table.column(options.gold_column)
-        existing = options.prediction_column or not has_labels(options)
-        rows = (_pair_existing if existing else _label_and_pair)(options, table, gold)
+        # A choices column stands in for labels, so the output of such a job is not labelled again.
+        scored = options.choices_column and "prediction" in table.columns
+        existing = options.prediction_column or scored or not _has_task(options)
+        kind, rows = (_pair_existing if existing else _label_and_pair)(options, table, gold)
         notes = list(table.notes)
-    report = evaluation.evaluate(rows.gold, rows.predicted, rows.labels, options.seed or 0)
+    seed = options.seed or 0
+    report: evaluation.Report | evaluation.MatchReport
+    if kind == "multi":
+        report = evaluation.evaluate_sets(rows.gold, rows.predicted, rows.labels, seed)
+    elif kind in WITHOUT_LABELS:
+        report = evaluation.evaluate_matches(rows.gold, rows.predicted)
+    else:
+        report = evaluation.evaluate(rows.gold, rows.predicted, rows.labels, seed)
     if options.json:
-        print(json.dumps(report.to_dict()))
+        print(json.dumps(asdict(report)))
     else:
         evaluation.print_report(report, display.console())
     skipped = {
@@ -36,42 +50,89 @@ def run(options: Namespace) -> None:
         "given as examples": rows.skipped_examples,
     }
     display.print_notes(notes + [f"Skipped rows {why}: {n:,}" for why, n in skipped.items() if n])
-    if options.picture:
+    if options.picture and isinstance(report, evaluation.Report):
         evaluation.save_confusion_picture(report, options.picture)
 
 
-def _pair_existing(options: Namespace, table: Table, gold: str) -> PairedRows:
+def _has_task(options: Namespace) -> bool:
+    return has_labels(options) or bool(options.choices_column)
+
+
+def _check_picture(options: Namespace, kind: Kind) -> None:
+    if options.picture:
+        if kind not in ("single", "pair"):
+            raise ZiclError("A confusion matrix needs one label a row; leave out --picture.")
+        evaluation.check_picture_path(options.picture)
+
+
+def _told(
+    job: Job | None, examples: Sequence[tuple[object, object]], rows: list[object]
+) -> list[str]:
+    """The rows whose answers the classifier was told, now or before it was saved."""
+    if job and job.loaded:
+        return [str(row) for row in rows if job.loaded.was_example(row)]
+    in_codebook = codebook_examples(job.task) if job else []
+    return [str(row) for row, _ in (*examples, *in_codebook)]
+
+
+def _pair_existing(options: Namespace, table: Table, gold: str) -> tuple[Kind, PairedRows]:
     predicted = table.column(options.prediction_column or "prediction")
-    texts, given, fields = None, [], fields_from(options)
-    if options.examples or options.load:
+    cells, guesses = ([row.get(column) for row in table.rows()] for column in (gold, predicted))
+    fields, rows = fields_from(options), []
+    if options.examples or options.load or options.choices_column:
         fields = fields.within(table)
-        texts = [str(text) for text in fields.read_all(table)]
-    if has_labels(options):
-        job = Job(options, fields)
-        labels, given = job.task.names, job.examples_among(texts or [])
-    else:
-        labels = None
-        if options.examples:
-            given = [str(text) for text, _ in read_examples(options.examples, fields)]
-    cells = [[row.get(column) for row in table.rows()] for column in (gold, predicted)]
-    return pair_rows(cells[0], cells[1], texts, labels, given)
+        rows = list(fields.read_all(table))
+    job = Job(options, fields) if has_labels(options) else None
+    kind = job.task.kind if job else "generate" if options.exact_match else kind_from(options)
+    if kind == "single" and any(cell_text(x).startswith(('["', "[]")) for x in guesses):
+        kind = "multi"
+    _check_picture(options, kind)
+    if kind == "choice":
+        _check_choices(rows, cells)
+    told = _told(job, read_examples(options.examples, fields) if options.examples else [], rows)
+    labels = job.task.names or None if job else None
+    texts = list(map(str, rows)) or None
+    return kind, pair_rows(cells, guesses, texts, labels, told, several=kind == "multi")
 
 
-def _label_and_pair(options: Namespace, table: Table, gold: str) -> PairedRows:
+def _label_and_pair(options: Namespace, table: Table, gold: str) -> tuple[Kind, PairedRows]:
     fields = fields_from(options).within(table)
-    if gold in fields.text:
+    if gold in (*fields.text, fields.pair, *fields.choices):
         raise ZiclError(
             f"The gold column {gold!r} is read as text too; choose another --text-column."
         )
     job = Job(options, fields)
-    texts, cells = list(map(str, fields.read_all(table))), [row.get(gold) for row in table.rows()]
-    given = job.examples_among(texts)
+    kind, rows = job.task.kind, list(fields.read_all(table))
+    cells = [row.get(gold) for row in table.rows()]
+    pair = partial(
+        pair_rows,
+        texts=list(map(str, rows)),
+        labels=job.task.names or None,
+        example_texts=_told(job, job.examples, rows),
+        several=kind == "multi",
+    )
     # A misspelt gold label should stop the run before the slow part.
-    pair_rows(cells, [None] * len(cells), texts, job.task.names, given)
+    _check_picture(options, kind)
+    pair(cells, [None] * len(cells))
+    if kind == "choice":
+        _check_choices(rows, cells)
     wanted = (row if row_text(row, [gold]) else {} for row in table.rows())
-    labelled = label_rows(wanted, fields, job.labeller(texts), job.min_confidence)
-    predicted = [result.label for _, result in display.tracked(labelled, len(cells))]
-    return pair_rows(cells, predicted, texts, job.task.names, given)
+    labelled = label_rows(wanted, fields, job.labeller(rows), job.min_confidence)
+    return kind, pair(cells, [result.label for _, result in display.tracked(labelled, len(cells))])
+
+
+def _check_choices(rows: Sequence[object], gold: Sequence[object]) -> None:
+    """A letter or a number in the gold column would make every answer count as wrong."""
+    for number, (row, cell) in enumerate(zip(rows, gold, strict=True), 1):
+        item, answer = as_item(row, "choice"), cell_text(cell).strip()
+        if (
+            answer
+            and isinstance(item, tuple)
+            and answer.casefold() not in map(str.casefold, item[1:])
+        ):
+            raise ZiclError(
+                f"Row {number}: the gold answer {answer!r} is not the text of a choice."
+            )
 
 
 def _export_sample(options: Namespace, table: Table) -> None:

@@ -4,15 +4,23 @@ from argparse import Namespace
 
 from zicl.cli import display
 from zicl.cli.job import Job, fields_from, open_input
+from zicl.errors import ZiclError
 
 
 def run(options: Namespace) -> None:
+    other = options.choice or options.pair
+    row = options.text if other is None else (options.text, other)
+    if (other is None) == bool(options.pair_column or options.choices_column):
+        if other is None or options.input:
+            raise ZiclError("Give --pair with --pair-column, and --choice with --choices-column.")
+        # Without a file, the row itself says what kind of task it is.
+        options.pair_column, options.choices_column = options.pair, options.choice
     if options.input is None:
         job = Job(options, fields_from(options))
-        labeller = job.labeller([options.text])
+        labeller = job.labeller([row])
     else:
         with open_input(options.input, options) as table:
             fields = fields_from(options).within(table)
             job = Job(options, fields)
             labeller = job.labeller(fields.read_all(table))
-    display.print_explanation(labeller.explain(options.text, job.min_confidence))
+    display.print_explanation(labeller.explain(row, job.min_confidence))

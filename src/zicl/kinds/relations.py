@@ -1,0 +1,84 @@
+"""How close two texts are, and which label stands for which closeness.
+
+Raw text gives pairs of three relations without any labelling: a passage and a part of it, two
+neighbouring sentences, and sentences from different passages.
+"""
+
+import random
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from zicl.auto.wording import Wording
+from zicl.models import Array, Encoder
+
+UNRELATED, NEIGHBOURING, RESTATED, OPPOSED = range(4)
+DESCRIPTIONS = {
+    UNRELATED: ("unrelated", "different", "irrelevant", "off topic", "no", "false"),
+    NEIGHBOURING: ("related", "relevant", "on the same topic", "somewhat similar", "neutral"),
+    RESTATED: ("the same", "equivalent", "duplicate", "implied", "supported", "yes", "true"),
+    OPPOSED: ("opposite", "contradictory", "refuted", "in disagreement"),
+}
+# A label that is less like every description than this is left to the language model.
+MIN_LIKENESS = 0.3
+DROPPED_WORDS = 0.15
+_NEGATED = re.compile(
+    r"(?:not|non|no|does not|doesn't|cannot)[\s-]+\w|(?:un|ir|in|non|dis|mis)(.+)"
+)
+
+
+def make_pair(
+    relation: int, passage: Sequence[str], other: Sequence[str], rng: random.Random
+) -> tuple[str, str]:
+    if relation == RESTATED:
+        words = rng.choice(passage).split()
+        kept = [word for word in words[1:-1] if rng.random() > DROPPED_WORDS]
+        return " ".join(passage), " ".join([words[0], *kept, words[-1]] if kept else words)
+    return passage[0], (passage if relation == NEIGHBOURING else other)[1]
+
+
+def overlap(text: str, pair: str) -> float:
+    """The share of the pair's words that the text has too. Without spaces, a character is one."""
+    first, second = (
+        set(re.findall(r"[\u3040-\u9fff]|\w+", each.casefold())) for each in (text, pair)
+    )
+    return len(first & second) / max(len(second), 1)
+
+
+def assign_relations(wordings: Sequence[Wording], question: str | None, encoder: Encoder) -> Array:
+    """(labels, relations): which relations each label stands for. A label may have none."""
+    words = [wording.word.casefold() for wording in wordings]
+    phrases = [each.listed for each in wordings]
+    if question:
+        # A bare yes means whatever the question asks.
+        phrases = [
+            question if word in ("yes", "true") else x
+            for word, x in zip(words, phrases, strict=True)
+        ]
+    vectors = encoder.embed(phrases)
+    likeness = np.column_stack(
+        [(vectors @ encoder.embed(each).T).max(1) for each in DESCRIPTIONS.values()]
+    )
+    # Encoders barely tell a word from its negation.
+    for index, (word, wording) in enumerate(zip(words, wordings, strict=True)):
+        if wording.catch_all or _is_negated(word, words):
+            likeness[index] = np.eye(len(DESCRIPTIONS))[UNRELATED]
+    owners = np.zeros(likeness.shape, bool)
+    for label, relation in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
+        owners[label, relation] = likeness[label, relation] >= MIN_LIKENESS
+    claimed = np.flatnonzero(owners[:, :OPPOSED].any(0))
+    if len(claimed) < 2:
+        return owners if owners[:, RESTATED:].any(0).all() else np.zeros_like(owners)
+    # What no label names goes to the label below it: a mere neighbour is not a duplicate.
+    for relation in range(OPPOSED):
+        below = claimed[claimed <= relation]
+        owners[:, relation] = owners[:, below[-1] if len(below) else claimed[0]]
+    return owners
+
+
+def _is_negated(word: str, words: Sequence[str]) -> bool:
+    """Such as "not relevant", or "irrelevant" beside "relevant"."""
+    match = _NEGATED.match(word)
+    return bool(match and (match[1] is None or match[1] in words))
