@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import engine, robustness, speed
+from benchmarks import engine, generation, kinds, robustness, speed
 
 # Any other module here with a function `run` is a benchmark too.
 BENCHMARKS = {
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "seeds": robustness.seeds,
     "strays": robustness.strays,
     "codebooks": robustness.codebooks,
+    "multi-label": kinds.multi_label,
+    "generation-speed": generation.speed,
     "limit": engine.limit,
     "precision": engine.precision,
     "paper": engine.paper,

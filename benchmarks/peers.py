@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -37,24 +38,30 @@ class Peer:
         pairs = self.tokenizer(list(texts), hypotheses, truncation=True, max_length=MAX_TOKENS)
         return sum(map(len, pairs["input_ids"]))
 
-    @torch.inference_mode()
     def predict(self, texts: Sequence[str], labels: Sequence[str]) -> list[str]:
+        pairs = [(text, HYPOTHESIS.format(label)) for text in texts for label in labels]
+        scores = self._logits(pairs)[:, self.entailment]
+        return [labels[i] for i in scores.view(len(texts), -1).argmax(1)]
+
+    def entailed(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """The chance that each premise entails its hypothesis: deberta's multi-label score."""
+        return self._logits(pairs).softmax(1)[:, self.entailment].numpy()
+
+    @torch.inference_mode()
+    def _logits(self, texts: Sequence[tuple[str, str]]) -> torch.Tensor:
         pairs = self.tokenizer(
-            [text for text in texts for _ in labels],
-            [HYPOTHESIS.format(label) for _ in texts for label in labels],
-            truncation="only_first",
-            max_length=MAX_TOKENS,
+            *map(list, zip(*texts, strict=True)), truncation="only_first", max_length=MAX_TOKENS
         )["input_ids"]
         order = sorted(range(len(pairs)), key=lambda i: -len(pairs[i]))
-        scores = torch.empty(len(pairs))
+        scores = torch.empty(len(pairs), self.model.config.num_labels)
         while order:
             size = BATCH_TOKENS // len(pairs[order[0]])
             batch, order = order[:size], order[size:]
             inputs = self.tokenizer.pad(
                 {"input_ids": [pairs[i] for i in batch]}, return_tensors="pt"
             )
-            scores[batch] = self.model(**inputs).logits[:, self.entailment].float()
-        return [labels[i] for i in scores.view(len(texts), -1).argmax(1)]
+            scores[batch] = self.model(**inputs).logits.float()
+        return scores
 
 
 load_peer = cache(Peer)

@@ -146,6 +146,12 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options["multi_label"] = labeller.task.kind == "multi"
         return cls(labeller.task, min_confidence=min_confidence, **options)._adopt(labeller)
 
+    def __call__(self, batch: Any, **options: Any) -> Any:
+        """The batch with its results added, for Ray Data's `map_batches`; see docs/ray.md."""
+        from zicl.cluster.batches import BatchClassifier
+
+        return BatchClassifier(self, **options)(batch)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False

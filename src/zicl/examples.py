@@ -37,6 +37,11 @@ def codebook_examples(task: Task) -> list[Example]:
     return [(label.example, (label.name,)) for label in task.labels if label.example]
 
 
+def one_label_each(examples: Iterable[Example]) -> list[tuple[str, str]]:
+    """(text, label) for the examples that have exactly one."""
+    return [(str(text), answers[0]) for text, answers in examples if len(answers) == 1]
+
+
 def _answers(task: Task, cell: object) -> tuple[str, ...] | None:
     """None for a blank cell. An empty list is an answer: no label fits."""
     if task.kind == "multi":

@@ -12,12 +12,12 @@ from zicl.auto.fast import FastFit
 from zicl.corpus import Index
 from zicl.decisions import Decider
 from zicl.errors import ZiclError
-from zicl.examples import check_examples, codebook_examples
+from zicl.examples import check_examples, codebook_examples, one_label_each
 from zicl.items import Item, Unusable, as_item
 from zicl.methods import Fit, check_method, fit_method, restore_method
 from zicl.models import RejectedError, steps
 from zicl.models.loading import model_for
-from zicl.paper import open_corpus
+from zicl.paper import PaperFit, open_corpus
 from zicl.results import Explanation, Method, Result, Verdict
 from zicl.sampling import draw
 from zicl.settings import Settings
@@ -56,6 +56,9 @@ class Labeller:
         if settings.method == "auto":
             labelled = list((dict(codebook_examples(task)) | dict(labelled)).items())
         check_method(task, settings, labelled)
+        keys = [_key(item).hex() for item, _ in labelled]
+        if settings.method == "majority":
+            return cls(task, settings, PaperFit(task, one_label_each(labelled)), keys, "none")
         items = (as_item(text, task.kind) for text in texts)
         usable: Iterable[Any] = (item for item in items if not isinstance(item, Unusable))
         sample = draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)
@@ -64,7 +67,6 @@ class Labeller:
         if model.reference:
             settings = replace(settings, model=model.reference)
         fitted = fit_method(task, settings, model, sample, labelled)
-        keys = [_key(item).hex() for item, _ in labelled]
         labeller = cls(task, settings, fitted.fit, keys, model.precision, fitted.index)
         labeller.method = fitted.method
         labeller._remember(fitted.verdicts)

@@ -9,7 +9,7 @@ from zicl.auto.fitting import fit_auto
 from zicl.auto.method import AutoFit, AutoMethod
 from zicl.corpus import Index
 from zicl.errors import ZiclError
-from zicl.examples import Example
+from zicl.examples import Example, one_label_each
 from zicl.items import Unusable
 from zicl.kinds.choice import ChoiceFit, ChoiceMethod, fit_choice
 from zicl.kinds.generate import GenerateFit, GenerateMethod, fit_generate
@@ -17,7 +17,7 @@ from zicl.kinds.multi import MultiFit, MultiMethod, fit_multi
 from zicl.kinds.pair import PairFit, PairMethod, fit_pair
 from zicl.kinds.plain import PlainFit, PlainMethod
 from zicl.models.loading import LanguageModel, model_for
-from zicl.paper import PaperFit, PaperMethod, check_sources, fit_paper, open_corpus
+from zicl.paper import MajorityMethod, PaperFit, PaperMethod, check_sources, fit_paper, open_corpus
 from zicl.results import Method, Verdict
 from zicl.sampling import Sample
 from zicl.settings import Settings
@@ -58,7 +58,7 @@ def check_method(task: Task, settings: Settings, examples: Sequence[Example]) ->
     if task.kind != "single" and settings.quality == "fast":
         raise ZiclError("Quality fast gives one label to one text; choose standard or best.")
     if settings.method != "auto":
-        check_sources(settings, _single(examples))
+        check_sources(settings, one_label_each(examples))
 
 
 def fit_method(
@@ -76,10 +76,10 @@ def fit_method(
         fit = PlainFit() if plain else FITTERS[task.kind](task, settings, model, sample, examples)
         return Fitted(fit, RUNNERS[type(fit)](fit, task, settings, model))
     if settings.method != "auto":
-        paper = fit_paper(task, settings, model, _single(examples))
+        paper = fit_paper(task, settings, model, one_label_each(examples))
         index = open_corpus(settings) if settings.corpus else None
         return Fitted(paper, PaperMethod(paper, settings, model, index), index)
-    teacher, seen, verdicts = fit_auto(task, settings, model, sample, _single(examples))
+    teacher, seen, verdicts = fit_auto(task, settings, model, sample, one_label_each(examples))
     if settings.quality == "fast" and len(sample.texts) >= MIN_ROWS:
         taught = set(seen)
         student = fit_fast(teacher, seen + [x for x in sample.texts if x not in taught], verdicts)
@@ -90,13 +90,11 @@ def fit_method(
 def restore_method(fit: Fit, task: Task, settings: Settings, index: Index | None) -> Method:
     if isinstance(fit, FastFit):
         return FastMethod(fit)
+    if isinstance(fit, PaperFit) and settings.method == "majority":
+        return MajorityMethod(fit)
     model = model_for(settings)
     if isinstance(fit, AutoFit):
         return AutoMethod.restore(fit, settings, model)
     if isinstance(fit, PaperFit):
         return PaperMethod(fit, settings, model, index)
     return RUNNERS[type(fit)](fit, task, settings, model)
-
-
-def _single(examples: Sequence[Example]) -> list[tuple[str, str]]:
-    return [(str(item), "".join(answers)) for item, answers in examples]

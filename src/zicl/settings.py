@@ -8,7 +8,15 @@ from typing import Any
 
 from zicl.errors import ZiclError
 
-PAPER_METHODS = ("z-icl", "naive", "random-inputs", "no-demos", "icl-gold", "icl-random")
+PAPER_METHODS = (
+    "z-icl",
+    "naive",
+    "random-inputs",
+    "no-demos",
+    "icl-gold",
+    "icl-random",
+    "majority",
+)
 METHODS = ("auto", *PAPER_METHODS)
 RETRIEVALS = ("nearest", "diverse-nearest", "physical-neighbour")
 LABEL_WORDS = ("original", "random-words", "synonyms", "none")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from zicl.demonstrations import EXAMPLES_SOURCE, Demonstration
 from zicl.errors import ZiclError
-from zicl.examples import Example
+from zicl.examples import Example, one_label_each
 from zicl.kinds.prompt import Prompt, Prompter, raw_passages
 from zicl.models import Tokens
 from zicl.models.generation import Generator
@@ -46,7 +46,7 @@ def fit_generate(
 ) -> GenerateFit:
     default = 0 if settings.method == "no-demos" else EXAMPLES_SHOWN if examples else K
     k = default if settings.k is None else settings.k
-    source, pairs = EXAMPLES_SOURCE, [(str(text), answer) for text, (answer,) in examples[:k]]
+    source, pairs = EXAMPLES_SOURCE, one_label_each(examples[:k])
     if k and not examples:
         source, passages = raw_passages(settings, model)
         rng = random.Random(settings.seed)

@@ -17,7 +17,7 @@ from zicl.auto.fitting import fit_auto
 from zicl.auto.method import AutoFit, AutoMethod
 from zicl.auto.ridge import Linear, Ridge
 from zicl.corpus import split_sentences
-from zicl.examples import Example
+from zicl.examples import Example, one_label_each
 from zicl.items import Unusable
 from zicl.models import Array
 from zicl.models.loading import LanguageModel
@@ -56,7 +56,7 @@ def fit_multi(
     labels = task.labels
     if len(labels) < MIN_RANKED and not any(label.catch_all for label in labels):
         labels += (NOTHING,)
-    single = [(str(text), names[0]) for text, names in examples if len(names) == 1]
+    single = one_label_each(examples)
     ranker, texts, verdicts = fit_auto(Task(labels, task.question), settings, model, sample, single)
     meanings = ranker.fit.judge.meanings
     everyday = (ranker.encoders.embed_starter() @ meanings.vectors.T).mean(0)
