@@ -12,6 +12,7 @@ from test_paper import mean_log_prob
 
 from zicl import ZICLClassifier, ZiclError
 from zicl.cli import main
+from zicl.models import Report
 from zicl.reproduce.claims import FAILS, HOLDS, UNDECIDED, claims, decide, paired_interval
 from zicl.reproduce.data import read_datasets
 from zicl.reproduce.experiments import METHODS, Cell, experiments, planted
@@ -187,6 +188,28 @@ def test_tasks_and_strategies_of_ones_own(reproduce, tmp_path, monkeypatch):
     assert table["rows"] == {"a & b": 4}
     assert table["lines"][0]["figures"]["a & b"]["mean"] == 0.5
     assert "a & b" not in (output / "report.html").read_text("utf-8")
+
+
+def test_a_row_that_a_server_refuses_counts_as_wrong(reproduce, monkeypatch):
+    refusal = Report(np.full(2, np.nan), np.ones(2), "too long", usable=False)
+    monkeypatch.setattr("zicl.paper.report", lambda scorer, prefix, rows: [refusal] * len(rows))
+    output = reproduce("--only=no-demos", "--tasks=cr", "--inference=direct", "--prompts")
+    results = read_json(output / "results.json")
+    assert results["rows_with_server_notes"] == 2
+    assert results["sections"][0]["tables"][0]["lines"][0]["figures"]["cr"]["mean"] == 0
+    records = read_json(output / "prompts.jsonl")
+    assert [(x["prediction"], x["note"]) for x in records] == [(None, "too long")] * 2
+
+
+def test_the_preset_is_the_papers_setup_unless_overridden(monkeypatch):
+    def stop(plan, settings, track):
+        asked.extend([plan.rows, plan.seeds, settings.model, settings.encoder])
+        raise ZiclError("stop")
+
+    asked = []
+    monkeypatch.setattr("zicl.cli.commands.reproduce.reproduce", stop)
+    main(["reproduce", "--data=in", "--output=out", "--preset=paper", "--model=mine"])
+    assert asked == [2000, 5, "mine", "princeton-nlp/unsup-simcse-bert-large-uncased"]
 
 
 def test_results_of_two_setups_are_never_mixed(reproduce, data, tmp_path, capsys):

@@ -113,7 +113,8 @@ def _weigh(claim: Claim, outcomes: Outcomes, tasks: Sequence[str], inference: st
         # A row is one observation, however many seeds it was scored under.
         for row in range(max(map(len, by_seed), default=0)):
             differences.append(np.mean([each[row] for each in by_seed if row < len(each)]))
-    estimate = paired_interval(np.array(differences)) if differences else None
+    most = float(weights[weights > 0].sum())
+    estimate = paired_interval(np.array(differences), most) if differences else None
     theirs = [published(arm, inference).get(claim.group) for arm in arms]
     gain = None if None in theirs else float(weights @ np.array(theirs))
     verdict = decide(estimate, len(differences), claim.bar)
@@ -122,15 +123,15 @@ def _weigh(claim: Claim, outcomes: Outcomes, tasks: Sequence[str], inference: st
     )
 
 
-def paired_interval(differences: Array) -> Estimate:
-    """The mean of the rows' differences, with Student's 95% interval.
+def paired_interval(differences: Array, most: float = 1.0) -> Estimate:
+    """The mean of the rows' differences, none beyond `most`, with Student's 95% interval.
 
     The spread is taken with one more row won and one more lost, so that two arms that happen to
     agree on a few rows do not get an interval of no width.
     """
     padded, mean = np.append(differences, [-1, 1]), float(differences.mean())
     half = student.ppf(1 - TAIL, len(padded) - 1) * padded.std(ddof=1) / len(differences) ** 0.5
-    return Estimate(mean, mean - float(half), mean + float(half))
+    return Estimate(mean, max(-most, mean - float(half)), min(most, mean + float(half)))
 
 
 def decide(difference: Estimate | None, rows: int, bar: float = 0.0) -> str:

@@ -47,7 +47,7 @@ VERDICTS = (
 FIGURES = (
     "Figures are in per cent, as the mean ± the deviation over seeds. In each table, every "
     "setting is scored on the same rows of a task. The paper's figures come from its own models, "
-    "corpus and test splits."
+    "corpus and test splits, and its means are over its own tasks."
 )
 LEAKS = (
     "A text occurs in the corpus if all its sentences do, in any domain, whatever their case and "

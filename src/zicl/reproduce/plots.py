@@ -29,7 +29,11 @@ def draw(section: Section) -> bytes:
     from matplotlib.figure import Figure
 
     panels = [
-        (f"{table.inference}, {group}", group, [x for x in table.lines if group in x.figures])
+        (
+            table.inference if group == ALL else f"{table.inference}, {group}",
+            group,
+            [x for x in table.lines if group in x.figures],
+        )
         for table in section.tables
         for group in [x for x in table.groups if x != ALL] or table.groups
     ]

@@ -49,7 +49,7 @@ def published(arm: Arm, inference: str, model: str = MAIN_MODEL) -> dict[str, fl
     """The paper's figures for an arm, by task and by group of tasks."""
     copies = (planted("right", True), planted("wrong", True))
     if arm in copies and inference == "channel" and model in _COPIED:
-        return dict.fromkeys(("cr", ALL), _COPIED[model][copies.index(arm)])
+        return {"cr": _COPIED[model][copies.index(arm)]}
     if arm.method not in _METHODS or arm != METHODS[arm.method]:
         return {}
     covered, uncovered = (row[_METHODS.index(arm.method)] for row in _MEANS[model, inference])

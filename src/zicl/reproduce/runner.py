@@ -197,7 +197,11 @@ class Runner:
 
     def _find_synonyms(self, task: str) -> PaperFit:
         settings = replace(self.settings, method="z-icl", label_words=None)
-        return fit_paper(self.datasets[task].task, settings, self.model, ())
+        try:
+            return fit_paper(self.datasets[task].task, settings, self.model, ())
+        except ZiclError as error:
+            error.add_note(f'Here, synonyms go in tasks.json, under "{task}".')
+            raise
 
     def _example_retriever(self, task: str) -> Retriever:
         @cache
