@@ -39,8 +39,13 @@ def run(options: Namespace) -> None:
 
 
 def fit_student(task: data.Dataset, folder: Path) -> None:
+    """Taught briefly, since a student's speed does not depend on what it knows."""
     model = zicl.ZICLClassifier(task.labels, quality="fast")
-    model.fit(task.texts[:STUDENT_ROWS]).save(folder / "student")
+    with (
+        patch.multiple("zicl.auto.fast", TEACHER_TOKENS=600, WORDS=50),
+        patch("zicl.auto.fitting.MAX_SAMPLE", 50),
+    ):
+        model.fit(task.texts[:STUDENT_ROWS]).save(folder / "student")
 
 
 def distinct(task: data.Dataset, count: int) -> Iterable[str]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -32,12 +33,13 @@ class Estimate(NamedTuple):
 
 
 def estimate(plan: Plan, labeller: Labeller, spent_seconds: float) -> Estimate:
-    """Time rows drawn from the whole table, and add the rest of them to what the look has spent."""
-    recipe, settings, total = plan.recipe, labeller.settings, 0
+    """Time a sample of the rows that the look did not reach, and add them to what it has spent."""
+    recipe, settings, done = plan.recipe, labeller.settings, plan.limit or 0
+    total = done
 
     def usable() -> Iterator[Any]:
         nonlocal total
-        for value in recipe.fields.read_all(plan.table):
+        for value in map(recipe.fields.read, islice(plan.table.rows(), done, None)):
             total += 1
             if not isinstance(item := as_item(value, recipe.task.kind), Unusable):
                 yield item
@@ -50,13 +52,12 @@ def estimate(plan: Plan, labeller: Labeller, spent_seconds: float) -> Estimate:
         forgiving(labeller)(sample.texts)
     seconds, tokens = time.perf_counter() - started, _tokens_sent(settings) - tokens_before
 
-    done, gain = min(plan.limit or total, sample.rows), 1
-    left: float = sample.rows - done
+    left, gain = float(sample.rows), 1
     if not recipe.loaded and settings.method == "auto" and recipe.task.kind == "single":
-        if settings.quality == "fast" and done < fast.MIN_ROWS <= sample.rows:
+        if settings.quality == "fast" and done < fast.MIN_ROWS <= done + left:
             left = _taught_rows(plan, sample.texts) - done
             fixed += total / FAST_ROWS_A_SECOND
-        elif settings.shortcuts and done < 2 * MIN_SHORTCUT_ROWS <= sample.rows:
+        elif settings.shortcuts and done < 2 * MIN_SHORTCUT_ROWS <= done + left:
             gain = SHORTCUT_GAIN
     times = max(left, 0) / max(len(sample.texts), 1)
     all_tokens = tokens_before + round(times * tokens) if settings.server else None

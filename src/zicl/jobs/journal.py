@@ -52,7 +52,7 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         self._lock = threading.RLock()
         # Changes wait here for a moment, so most steps of a quick batch never reach the disk.
-        self._unsaved: dict[bytes, Arrays | None] = {}
+        self._unsaved: dict[bytes, bytes | None] = {}
         self._saved_at = time.monotonic()
         self._steps: list[bytes] = []
 
@@ -62,7 +62,8 @@ class Journal:
         digest = _digest(key)
         self._steps.append(digest)
         if (arrays := self._get(digest)) is None:
-            self._change({digest: (arrays := compute())})
+            arrays = compute()
+            self._change({digest: _to_bytes(arrays)})
         return arrays
 
     def verdicts(self, key: object, judge: Callable[[], Verdicts]) -> Verdicts:
@@ -77,7 +78,7 @@ class Journal:
         sound = [each for each in verdicts if isinstance(each, Verdict)]
         # A row that failed is tried again by the next run, which may have its cause mended.
         if sound and len(sound) == len(verdicts):
-            self._change({**dict.fromkeys(self._steps), digest: _pack(sound)})
+            self._change({**dict.fromkeys(self._steps), digest: _to_bytes(_pack(sound))})
         return verdicts
 
     def has(self, key: object) -> bool:
@@ -99,14 +100,14 @@ class Journal:
 
     def _get(self, digest: bytes) -> Arrays | None:
         with self._lock:
-            if digest in self._unsaved or not (self.resumed and self.path):
-                return self._unsaved.get(digest)
-            with self._transaction(self.path) as database:
-                row = database.execute("SELECT value FROM work WHERE key = ?", [digest]).fetchone()
-        named = safetensors.numpy.load(row[0]) if row else None
-        return None if named is None else [named[str(i)] for i in range(len(named))]
+            value = self._unsaved.get(digest)
+            if value is None and self.resumed and self.path:
+                with self._transaction(self.path) as database:
+                    found = database.execute("SELECT value FROM work WHERE key = ?", [digest])
+                    (value,) = found.fetchone() or (None,)
+        return None if value is None else _from_bytes(value)
 
-    def _change(self, changes: dict[bytes, Arrays | None]) -> None:
+    def _change(self, changes: dict[bytes, bytes | None]) -> None:
         with self._lock:
             self._unsaved |= changes
             if time.monotonic() - self._saved_at >= SAVE_SECONDS:
@@ -116,13 +117,11 @@ class Journal:
         if not (self.path and self._unsaved):
             return
         with self._transaction(self.path) as database:
-            for digest, arrays in self._unsaved.items():
-                if arrays is None:
+            for digest, value in self._unsaved.items():
+                if value is None:
                     database.execute("DELETE FROM work WHERE key = ?", [digest])
                 else:
-                    named = {str(i): np.asarray(x, order="C") for i, x in enumerate(arrays)}
-                    row = (digest, safetensors.numpy.save(named))
-                    database.execute("REPLACE INTO work VALUES (?, ?)", row)
+                    database.execute("REPLACE INTO work VALUES (?, ?)", [digest, value])
         self._unsaved.clear()
         self._saved_at = time.monotonic()
 
@@ -146,8 +145,17 @@ def _digest(key: object) -> bytes:
     return hashlib.sha256(json.dumps(key).encode()).digest()
 
 
+def _to_bytes(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({str(i): np.asarray(x, order="C") for i, x in enumerate(arrays)})
+
+
+def _from_bytes(value: bytes) -> Arrays:
+    named = safetensors.numpy.load(value)
+    return [named[str(i)] for i in range(len(named))]
+
+
 def _pack(verdicts: Sequence[Verdict]) -> Arrays:
-    # Floats as JSON would cost a fifth of the time of quality fast.
+    # Floats go in arrays, since writing them as JSON would slow quality fast down.
     probabilities, trusts, *others = zip(*verdicts, strict=True)
     return (
         np.fromiter(chain.from_iterable(probabilities), float),
