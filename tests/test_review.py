@@ -8,28 +8,26 @@ from zicl.settings import Settings
 from zicl.task import Task
 
 
-def variance_left(likeness, doubt, picked):
-    """The doubt-weighted variance of a Gaussian process that has seen the picked rows."""
+def variance_left(likeness, picked):
+    """The total variance of a Gaussian process that has seen the picked rows."""
     seen = likeness[np.ix_(picked, picked)] + review.NOISE * np.eye(len(picked))
     explained = likeness[:, picked] @ np.linalg.solve(seen, likeness[picked])
-    return doubt @ (likeness - explained).diagonal()
+    return (likeness - explained).trace()
 
 
 def test_each_pick_is_the_one_that_leaves_the_least_variance():
-    rng = np.random.default_rng(0)
-    features, doubt = rng.normal(size=(25, 6)), rng.random(25)
+    features = np.random.default_rng(0).normal(size=(25, 6))
     likeness, expected = features @ features.T, []
     for _ in range(10):
         others = [row for row in range(25) if row not in expected]
-        expected.append(min(others, key=lambda x: variance_left(likeness, doubt, [*expected, x])))
-    assert review.most_telling(likeness, doubt, 10) == expected
+        expected.append(min(others, key=lambda x: variance_left(likeness, [*expected, x])))
+    assert review.most_telling(likeness, 10) == expected
 
 
-def test_picks_spread_over_doubtful_groups_and_pass_over_sure_rows_and_loners():
-    groups = np.repeat([0, 1, 2, 3], [10, 10, 10, 1])
+def test_picks_spread_over_the_groups_largest_first_and_pass_over_a_loner():
+    groups = np.repeat([0, 1, 2, 3], [1, 8, 12, 10])
     likeness = (groups[:, None] == groups).astype(float)
-    doubt = np.array([0.9, 0.02, 0.6, 1.0])[groups]
-    assert groups[review.most_telling(likeness, doubt, 2)].tolist() == [0, 2]
+    assert groups[review.most_telling(likeness, 3)].tolist() == [2, 3, 1]
 
 
 @pytest.mark.parametrize("method", ["auto", "no-demos"])

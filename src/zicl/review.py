@@ -1,25 +1,27 @@
 """Which rows a person should check first, so that a refit learns the most from them.
 
-The least sure rows alone are often alike, or fit no label. So each pick is the row whose label
-would say the most about all the doubtful rows, given the earlier picks: the greedy step of
-transductive experimental design (Yu, Bi and Tresp, ICML 2006).
+Each pick is the row whose label would say the most about all the others, given the earlier picks:
+the greedy step of transductive experimental design. Favouring doubtful rows does worse, because a
+refit takes the examples' labels to be typical of the file.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from zicl.auto.embedding import Encoders
 from zicl.labeller import Labeller
 from zicl.models import Array
-from zicl.numeric import leads, unit
+from zicl.numeric import TINY, centred, unit
 
 # Rows are chosen from a random sample of this size, so a large file takes no longer.
 CANDIDATES = 600
 SUGGESTIONS = 100
-# How little one label says, on the scale of a row's likeness to itself, which is 1 to 2.
+# How little one label says, on the scale of a row's likeness to itself, which is 2.
 NOISE = 1.5
-LEAST_DOUBT = 0.02
+# How fast likeness falls as two rows' scores part, per median squared distance.
+SCORE_DECAY = 3
 
 
 def suggest(
@@ -34,21 +36,19 @@ def suggest(
         return []
     names = sorted({name for scores in scored.values() for name in scores})
     scores = np.array([[scored[text].get(name, 0.0) for name in names] for text in texts])
-    features = np.hstack([scores, _meanings(labeller, texts)])
-    margins = (
-        np.abs(2 * scores - 1).min(1) if labeller.task.kind == "multi" else leads(scores).max(1)
-    )
-    order = most_telling(features @ features.T, 1 - margins + LEAST_DOUBT, count)
-    return [texts[i] for i in order]
+    logs, meanings = centred(np.log(scores + 0.01)), _meanings(labeller, texts)
+    distances = cdist(logs, logs, "sqeuclidean")
+    alike_in_scores = np.exp(-SCORE_DECAY * distances / (np.median(distances) + TINY))
+    return [texts[i] for i in most_telling(meanings @ meanings.T + alike_in_scores, count)]
 
 
-def most_telling(likeness: Array, doubt: Array, count: int) -> list[int]:
-    """Rows in turn, each the one whose label most lowers the variance of the doubtful rows."""
+def most_telling(likeness: Array, count: int) -> list[int]:
+    """Rows in turn, each the one whose label most lowers the variance of all the rows."""
     covariance = likeness.astype(np.float64)
     picked: list[int] = []
-    for _ in range(min(count, len(doubt))):
+    for _ in range(min(count, len(likeness))):
         spreads = covariance.diagonal() + NOISE
-        gains = doubt @ covariance**2 / spreads
+        gains = (covariance**2).sum(0) / spreads
         gains[picked] = -np.inf
         picked.append(best := int(gains.argmax()))
         covariance -= np.outer(covariance[best], covariance[best] / spreads[best])

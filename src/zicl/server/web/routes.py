@@ -62,13 +62,14 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
         for project in Project.all_in(root):
             # One that a newer zicl saved must not hide the others.
             with suppress(ZiclError):
-                found.append(status(project))
+                found.append(_status(project, runner))
         return sorted(found, key=lambda each: -each.created)
 
     @router.post("/projects", status_code=201)
     async def add_project(name: FileName, request: Request) -> Status:
         async with _received(request, name, root) as path:
-            return await run_in_threadpool(lambda: status(Project.create(root, path, name)))
+            project = await run_in_threadpool(Project.create, root, path, name)
+        return _status(project, runner)
 
     @router.post("/codebooks")
     async def read_codebook(name: FileName, request: Request) -> Codebook:
@@ -87,21 +88,7 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
 
     @router.get("/projects/{id}")
     def status(project: Found) -> Status:
-        # In this order, a job that has just ended cannot look like one that was stopped.
-        progress, error = runner.state(project)
-        name, created, revision, reviewed, shown, unfinished = project.store.summary()
-        return Status(
-            id=project.id,
-            name=name,
-            created=created,
-            reviewed=reviewed,
-            plan=shown and shown.plan,
-            run=shown and shown.id,
-            unlearned=bool(shown and shown.revision != revision),
-            unfinished=unfinished and unfinished.plan,
-            progress=progress,
-            error=error,
-        )
+        return _status(project, runner)
 
     @router.delete("/projects/{id}", status_code=204)
     def delete_project(project: Found) -> None:
@@ -115,17 +102,17 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
     @router.post("/projects/{id}/start")
     def start(project: Found, plan: Plan) -> Status:
         runner.start(project, plan)
-        return status(project)
+        return _status(project, runner)
 
     @router.post("/projects/{id}/continue")
     def resume(project: Found) -> Status:
         runner.start(project, None)
-        return status(project)
+        return _status(project, runner)
 
     @router.post("/projects/{id}/stop")
     def stop(project: Found) -> Status:
         runner.stop(project)
-        return status(project)
+        return _status(project, runner)
 
     @router.get("/projects/{id}/tally")
     def tally(project: Found) -> Tally:
@@ -168,6 +155,24 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
         return _download(project, "classifier.zip", export.write_classifier)
 
     return router
+
+
+def _status(project: Project, runner: Runner) -> Status:
+    # In this order, a job that has just ended cannot look like one that was stopped.
+    progress, error = runner.state(project)
+    name, created, revision, reviewed, shown, unfinished = project.store.summary()
+    return Status(
+        id=project.id,
+        name=name,
+        created=created,
+        reviewed=reviewed,
+        plan=shown and shown.plan,
+        run=shown and shown.id,
+        unlearned=bool(shown and shown.revision != revision),
+        unfinished=unfinished and unfinished.plan,
+        progress=progress,
+        error=error,
+    )
 
 
 def _shown(project: Project) -> Run:
