@@ -317,6 +317,7 @@ def test_a_stored_project_opens_unless_its_format_is_newer(web, tmp_path):
 
 
 @pytest.mark.external
+@pytest.mark.filterwarnings("ignore:Use .content=")
 def test_schemathesis_finds_no_fault(labelled, tmp_path):
     """The page's routes are not in the server's public schema, so they are described here."""
     described = FastAPI()
