@@ -107,6 +107,22 @@ def test_plain_text_comes_back(tmp_path_factory, texts):
     assert read(path) == rows
 
 
+@pytest.mark.parametrize("suffix", TABLE_FORMATS)
+def test_the_same_rows_give_the_same_bytes(tmp_path, monkeypatch, suffix):
+    write(path := tmp_path / f"out{suffix}", [{"text": "a"}])
+    first = path.read_bytes()
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    write(path, [{"text": "a"}])
+    assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_a_header_with_no_rows(tmp_path, suffix):
+    (source := tmp_path / "in.csv").write_text("id,text\n")
+    write(path := tmp_path / f"out{suffix}", open_table(source), {"note": str})
+    assert (open_table(path).columns, read(path)) == (["id", "text", "note"], [])
+
+
 def test_plain_text_has_a_line_a_row(tmp_path):
     path, cells = tmp_path / "out.txt", [{"prediction": "bug"}]
     writer = write(path, [{"text": "a\tb\nc"}], {"prediction": str}, cells)
@@ -197,6 +213,8 @@ def test_what_excel_cannot_hold_is_refused_on_opening(tmp_path, monkeypatch):
         table = Table("rows", InMemory([{"text": text} for text in texts]))
         with pytest.raises(ZiclError, match=message), open_writer(path, table, {}):
             pytest.fail("the writer opened")
+    write(path, table.part(lambda: [{"text": "c"}]))
+    assert read(path) == [{"text": "c"}]
     with pytest.raises(ZiclError, match="row 1, column 2"):
         write(path, [{"text": "a"}], {"note": str}, [{"note": "a" * 32_768}])
     write(path, rows := [{"text": "a"}, {"text": "b" * 32_767}])

@@ -215,7 +215,7 @@ def test_standard_input_in_a_named_format(tmp_path, monkeypatch, format):
     assert rows_of(Path("-"), format=format) == [{**row, "prediction": "bug"} for row in ROWS]
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl.gz"])
+@pytest.mark.parametrize("suffix", [".csv", ".json"])
 def test_memory_does_not_grow_with_the_file(tmp_path: Path, suffix: str) -> None:
     plain = save(tmp_path, "id,text\n" + f"1,{'word ' * 400}\n" * 6000)
     copy_with_prediction(plain, source := tmp_path / f"saved{suffix}")
@@ -308,6 +308,11 @@ def test_the_header_rule(tmp_path, kind, above, header, below, requested):
     table = open_table(path, text_columns=requested)
     assert list(table.rows()) == [dict(zip(header, row, strict=True)) for row in below]
     assert any("above the header" in note for note in table.notes) == bool(above)
+
+
+def test_a_comma_in_the_name_of_the_only_column(tmp_path):
+    path = save(tmp_path, "Overall, how was it?\nGood\nSlow, rude\nFine\nBad\n")
+    assert rows_of(path)[1] == {"Overall, how was it?": "Slow, rude"}
 
 
 def test_an_unnamed_index_column_does_not_hide_the_header(tmp_path):

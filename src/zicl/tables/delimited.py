@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from statistics import median_high
 from typing import NamedTuple
 
 from zicl.errors import ZiclError
@@ -46,6 +47,9 @@ class DelimitedReader:
             raise ZiclError(f"{self._file.name} is empty; it needs a header row and rows of text.")
         titles, claim = find_header([each.cells for each in openings], request.text_columns)
         self._start = openings[titles]
+        widths = [len(each.cells) for each in openings[titles:]]
+        if self._start.spaced and median_high(widths) == 1:  # "Overall, how was it?"
+            self._start = self._start._replace(delimiter=ONE_COLUMN, spaced=False, cells=[""])
         check_width(self._file.name, len(self._start.cells))
         self._quoted = True
         # Programs often write these two kinds with no quoting, so a text may begin with a quote.

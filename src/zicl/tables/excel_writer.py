@@ -16,7 +16,7 @@ from zicl.tables.cells import cell_text, encodable, fits_float
 from zicl.tables.layout import Cells, Layout
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_UNITS = 1_048_576, 16_384, 32_767
-MAX_DIGITS = 15
+TOO_LONG = 10**15  # Excel keeps 15 digits
 FIRST_SOUND_DATE = (1900, 3)  # Excel has no earlier years, and takes 1900 for a leap year
 TIME_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -93,7 +93,7 @@ def open_excel(path: Path, layout: Layout) -> Iterator[ExcelSink]:
 def _check_fit(layout: Layout) -> None:
     if len(layout.header) > MAX_COLUMNS:
         raise _does_not_fit(f"{len(layout.header):,} columns")
-    for number, row in enumerate(layout.table.rows(), 1):
+    for number, row in enumerate(layout.rows(), 1):
         if number == MAX_ROWS:
             raise _does_not_fit("so many rows")
         for column in layout.inputs:
@@ -118,7 +118,7 @@ def _is_excel_number(value: object) -> bool:
     """A longer number, such as an id, would lose digits, so it is written as text."""
     if isinstance(value, float):
         return math.isfinite(value)
-    return isinstance(value, int | Decimal) and abs(value) < 10**MAX_DIGITS and fits_float(value)
+    return isinstance(value, int | Decimal) and -TOO_LONG < value < TOO_LONG and fits_float(value)
 
 
 def _is_excel_time(value: object) -> bool:

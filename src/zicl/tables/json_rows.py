@@ -89,7 +89,9 @@ class _Window:
                 # The row may only have been cut by the window's end.
                 fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
                 if len(self._text) - self._position > MAX_CHARACTERS:
-                    raise self.error(f"{fault}, or has over {MAX_CHARACTERS:,} characters") from error
+                    raise self.error(
+                        f"{fault}, or has over {MAX_CHARACTERS:,} characters"
+                    ) from error
                 if not self._slide():
                     raise self.error(fault) from error
         if end - self._position > MAX_CHARACTERS:

@@ -56,7 +56,10 @@ class Layout:
         spelling = dict(zip(table.columns, table.header, strict=True))
         self.inputs = [column for column in table.columns if column not in hidden]
         self.header = [*(spelling[column] for column in self.inputs), *added.names.values()]
-        self.columns = [*self.inputs, *added.names.values()]
+
+    def rows(self) -> Iterator[Cells]:
+        """The input's rows, for a format that must see them first; none if no column is kept."""
+        return self.table.rows() if self.inputs else iter(())
 
     def values(self, row: Cells, cells: Cells) -> list[object]:
         return [*map(row.get, self.inputs), *self.added.values(cells)]

@@ -49,7 +49,7 @@ class ParquetSink:
             fields = self._inferred_fields()
         else:
             by_column = dict(zip(layout.table.columns, source, strict=True))
-            fields = [by_column[column].with_name(column) for column in layout.inputs]
+            fields = [by_column[column] for column in layout.inputs]
         # pandas keeps its index and its own types in the metadata.
         metadata = source.metadata if source and len(source) == len(fields) else None
         self._schema = pa.schema([*fields, *added_fields(layout.added)], metadata)
@@ -80,7 +80,7 @@ class ParquetSink:
     def _inferred_fields(self) -> list[pa.Field]:
         """The file's types are fixed before its first row, so this reads the whole input."""
         kinds: dict[str, set[object]] = {column: set() for column in self._layout.table.columns}
-        for row in self._layout.table.rows():
+        for row in self._layout.rows():
             for column, value in row.items():
                 if value is not None and value == value:  # NaN is a blank
                     kinds[column].add(_kind(value))

@@ -1,7 +1,8 @@
 """An input as rows that can be read any number of times."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import Protocol, Self
@@ -72,10 +73,17 @@ class Table:
         self.sheets: list[str] = getattr(reader, "sheets", [])
         self.path = source if isinstance(source, Path) else None
         self._source = source
+        self._rows: Callable[[], Iterable[Row]] = reader.rows
 
     def rows(self) -> Iterator[Row]:
         """Stream the rows from the start. A JSON row has only the keys it was saved with."""
-        return self.reader.rows()
+        return iter(self._rows())
+
+    def part(self, rows: Callable[[], Iterable[Row]]) -> "Table":
+        """This table with only some of its rows, such as a sample, for a writer to check."""
+        part = copy(self)
+        part._rows = rows
+        return part
 
     def fingerprint(self) -> str:
         """The SHA-256 of the input's bytes, or of a folder's documents and their names."""

@@ -67,7 +67,7 @@ def open_writer(
         path = None
     nests = format_of(path) in JSON_FORMATS if path else not sys.stdout.isatty()
     taken = [column for column in table.columns if column not in hidden]
-    spread = () if nests else (score_labels, flag_labels)
+    spread = () if nests else (score_labels, flag_labels if path else ())
     layout = Layout(table, hidden, AddedColumns(added, taken, *spread))
     with _open_file(path, layout, exact) if path else _open_standard_output(layout) as sink:
         yield Writer(sink, layout.added.names)
