@@ -25,7 +25,7 @@ from benchmarks.speed import seconds_for
 from zicl.cli import main
 from zicl.jobs.journal import Journal
 
-TASK, STUDENT_ROWS, WATCHED_SAVES = "tweet", 1200, 8
+TASK, STUDENT_ROWS, WATCHED_SAVES = "tweet", 1200, 7
 ESTIMATED = r"(?:about|to) (\d+) (s|min)\b"
 
 

@@ -13,6 +13,8 @@ from zicl.results import Verdict
 from zicl.sampling import draw
 
 FAILED = "the model failed on this row"
+# How the note opens of a row that reached the model and got no result.
+FAILURES = (FAILED, "the server ")
 HARMLESS: dict[str, Item] = {"pair": ("Hello.", "Hi."), "choice": ("Hello.", "no", "yes")}
 SEARCHED_AT_ONCE = 256
 
