@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -96,17 +96,20 @@ def fit_auto(
     confidence = Confidence.without_rows(meanings, starter.vectors)
     if texts:
         anchors = [wording.sentence for wording in layout.wordings]
-        ridge = Ridge(
-            np.vstack([reading.states, reader.states(chosen.blocks, anchors)]),
-            np.vstack([vectors, encoders.embed(anchors)]),
-        )
+        states = np.vstack([reading.states, reader.states(chosen.blocks, anchors)])
+        embeddings = np.vstack([vectors, encoders.embed(anchors)])
         prior = judge(reading, vectors)
-        probe = self_train(ridge, prior, gold)
+        probe = self_train(Ridge(states, embeddings), prior, gold)
         judge = replace(judge, probe=probe.head, prior_weight=probe.prior_weight)
         if enough:
             accuracy = expected_accuracy(prior, probe.held_out, gold)
-            # An unusual hidden state is a sign of a stray text, but unusual scores are not.
-            signs = reading if reader.inside else reading._replace(states=reading.states[:, :0])
+            signs = reading
+            if not reader.inside:
+                # A probe on the scores seldom disputes them, and one on embeddings too often.
+                blind = self_train(Ridge(states[:, :0], embeddings), prior, gold)
+                accuracy = (accuracy + expected_accuracy(prior, blind.held_out, gold)) / 2
+                # An unusual hidden state is a sign of a stray text, but unusual scores are not.
+                signs = reading._replace(states=reading.states[:, :0])
             confidence = Confidence.fit(probe.held_out, accuracy, prior, signs, vectors)
 
     pinned = [member.name for member in encoders.members]
@@ -159,17 +162,14 @@ def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Enco
 
 def corpus_sample(settings: Settings, size: int) -> list[str]:
     """Distinct passages of the corpus, in an order set by the seed."""
-
-    def passages(path: Path) -> Iterable[str]:
-        if not is_index(path):
-            return read_documents([path])
-        index = Index.load(path).restricted(
-            settings.domains or None, settings.corpus_share, settings.seed
-        )
-        return [index.sentences[i] for i in index.sample(size, random.Random(settings.seed))]
-
-    texts = (as_text(text) for path in settings.corpus for text in passages(Path(path)))
-    return draw(texts, size, settings.seed).texts
+    paths, seed = [Path(path) for path in settings.corpus], settings.seed
+    domains, share = settings.domains, settings.corpus_share
+    raw = [path for path in paths if not is_index(path)]
+    sources: list[Iterable[str]] = [read_documents(raw, domains, share, seed)] if raw else []
+    for path in filter(is_index, paths):
+        index = Index.load(path).restricted(domains, share, seed)
+        sources.append([index.sentences[i] for i in index.sample(size, random.Random(seed))])
+    return draw(map(as_text, chain(*sources)), size, seed).texts
 
 
 def _corpus_pool(

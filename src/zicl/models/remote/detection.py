@@ -12,7 +12,7 @@ from zicl.models.remote.exact import VLLM, CachingVLLM, Echo, LlamaCpp, SGLang, 
 from zicl.models.remote.listing import Chat, Completer, Completions, Lister, LlamaCppList, Ollama
 from zicl.models.remote.top_few import TopFew
 
-CONCURRENCY = 64
+CONCURRENCY, MAX_CONCURRENCY = 64, 1024
 # The second ending is unlikely, so a server that only lists the top few cannot pass for exact.
 PROBE = ("The colour of a clear sky is", (" blue", " basalt"))
 LIST_LENGTHS = (20, 5)
@@ -24,7 +24,7 @@ class Abilities(NamedTuple):
     server: Connection
     dialect: Dialect
     completer: Completer | None  # None for a chat API
-    context: int | None  # in the model's own tokens
+    context: int  # in the model's own tokens; 0 if the server does not say
     concurrency: int
 
     @property
@@ -36,6 +36,8 @@ def detect(
     address: str, model: str, key: str, concurrency: int | None, prompt_scores: bool
 ) -> Abilities:
     """The best way to score on this server; with `prompt_scores`, only a way that has them."""
+    if concurrency and concurrency > MAX_CONCURRENCY:
+        raise ZiclError(f"The concurrency can be at most {MAX_CONCURRENCY}.")
     given = str(url := parse_url(address)).rstrip("/")
     server = Connection(given.removesuffix("/v1"), key, concurrency or CONCURRENCY)
     endpoint = Endpoint(server, model)
@@ -65,7 +67,7 @@ def detect(
             )
         dialect = TopFew(lister)
 
-    context = dialect.context if isinstance(dialect, TokenDialect) else None
+    context = dialect.context if isinstance(dialect, TokenDialect) else 0
     slots = None
     if llama_cpp:
         with suppress(RequestError):

@@ -28,7 +28,7 @@ class TokenDialect(ABC):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.server, self.model = endpoint.server, endpoint.model
-        self.context: int | None = None
+        self.context = 0
         self._tokenize_join = lru_cache(4096)(self._tokenize)
 
     def score(self, context: str, endings: Sequence[str]) -> list[Score]:
@@ -53,7 +53,7 @@ class TokenDialect(ABC):
     def _read_tokens(self, reply: Any) -> Tokens:
         if not reply["tokens"]:
             raise ValueError("the server read no text")
-        self.context = reply.get("max_model_len")
+        self.context = max(0, reply.get("max_model_len") or 0)  # SGLang has -1 for unknown
         return tuple(map(int, reply["tokens"]))
 
     @abstractmethod
@@ -69,13 +69,13 @@ class SGLang(TokenDialect):
             "sampling_params": {"max_new_tokens": 0},
             "return_logprob": True,
             # The first position that is asked for comes back without a score.
-            "logprob_start_len": [len(tokens) - scored - 1 for tokens, scored in queries],
+            "logprob_start_len": min(len(tokens) - scored for tokens, scored in queries) - 1,
         }
 
         def read(reply: Any) -> list[Score]:
             scores = []
             for each, (tokens, scored) in zip(reply, queries, strict=True):
-                triples = each["meta_info"]["input_token_logprobs"][1:]
+                triples = each["meta_info"]["input_token_logprobs"][-scored:]
                 if tuple(triple[1] for triple in triples) != tokens[len(tokens) - scored :]:
                     raise ValueError("other tokens were scored")
                 scores.append(total([triple[0] for triple in triples]))
