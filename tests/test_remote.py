@@ -334,6 +334,28 @@ def test_a_new_prefix_goes_first_and_alone_and_like_prompts_go_together(start):
     assert texts == sorted(texts)
 
 
+def test_cancelling_drops_the_queued_requests(start):
+    server = start("ollama")
+    model, cancelled = connect(server, concurrency=1), threading.Event()
+    server.requests.clear()
+
+    def hold_all_but_the_first(request):
+        if len(server.requests) > 1:
+            cancelled.wait(60)
+
+    def cancel(progress):
+        raise InterruptedError
+
+    server.fault, threads = hold_all_but_the_first, set(threading.enumerate())
+    with pytest.raises(InterruptedError), steps.watch(cancel):
+        model.scorer.score((), groups())
+    workers = set(threading.enumerate()) - threads
+    cancelled.set()
+    for worker in workers:
+        worker.join(60)
+    assert len(server.requests) <= 2
+
+
 def test_a_resumed_job_repeats_no_request(start):
     kept = {}
 

@@ -4,11 +4,10 @@ import hashlib
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import chain
 from multiprocessing.pool import ThreadPool
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from zicl.models.steps import Arrays, Progress, Watcher, watcher
 # Answers are kept long enough that a batch with a refused row can be asked for again in parts.
 KEPT_SCORES, KEPT_SECONDS = 200_000, 600
 WORTH_CACHING = 64
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 class Question(NamedTuple):
@@ -65,17 +61,16 @@ class RemoteScorer:
         self._last_prefix = prefix
         current, answers = watcher(), {}
         answer = partial(self._answer, current)
-        found = chain(map(answer, questions[:alone]), self._map(answer, questions[alone:]))
-        for done, (question, each) in enumerate(zip(questions, found, strict=True), 1):
-            answers[question] = each
-            current.report(Progress("reading", done, len(questions)))
+        for wave in (questions[:alone], questions[alone:]):
+            with self._pool(len(wave)) as pool:
+                for question, found in zip(wave, pool.imap(answer, wave), strict=True):
+                    answers[question] = found
+                    current.report(Progress("reading", len(answers), len(questions)))
         return [_report(row, answers) for row in rows]
 
-    def _map(self, work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
-        if items:
-            # Unlike an executor's, these threads do not hold up the exit after Ctrl-C.
-            with ThreadPool(min(self.abilities.concurrency, len(items))) as pool:
-                yield from pool.imap(work, items)
+    def _pool(self, tasks: int) -> ThreadPool:
+        """Unlike an executor, it drops its queue on an error, and does not delay Ctrl-C."""
+        return ThreadPool(max(1, min(self.abilities.concurrency, tasks)))
 
     def _answer(self, current: Watcher, question: Question) -> Answer:
         key = hashlib.blake2b(repr(question).encode(), digest_size=16).hexdigest()
@@ -120,7 +115,8 @@ class SuggestingScorer(RemoteScorer):
 
     def likeliest(self, prefix: Tokens, rows: Sequence[Tokens], count: int) -> Array:
         prompts = [plain_text(prefix + row) for row in rows]
-        return np.array(list(self._map(partial(self._likeliest, count), prompts)), dtype=object)
+        with self._pool(len(prompts)) as pool:
+            return np.array(list(pool.imap(partial(self._likeliest, count), prompts)), object)
 
     def _likeliest(self, count: int, prompt: str) -> list[int]:
         try:
