@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zicl.auto.embedding import Encoders, choose_encoders
-from zicl.demonstrations import EXAMPLES_SOURCE, Demonstration
+from zicl.demonstrations import Demonstration
 from zicl.examples import Example
 from zicl.items import Unusable
 from zicl.kinds.prompt import Ending, Prompt, Prompter, raw_passages
@@ -15,6 +15,7 @@ from zicl.models import Array, Report
 from zicl.models.loading import LanguageModel
 from zicl.numeric import softmax
 from zicl.results import Verdict, Working
+from zicl.retriever import EXAMPLES_SOURCE
 from zicl.sampling import Sample
 from zicl.settings import Settings
 from zicl.task import Task

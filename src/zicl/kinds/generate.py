@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from zicl.demonstrations import EXAMPLES_SOURCE, Demonstration
+from zicl.demonstrations import Demonstration
 from zicl.errors import ZiclError
 from zicl.examples import Example, one_label_each
 from zicl.kinds.prompt import Prompt, Prompter, raw_passages
@@ -14,6 +14,7 @@ from zicl.models import Tokens
 from zicl.models.generation import Generator
 from zicl.models.loading import LanguageModel
 from zicl.results import Verdict, Working
+from zicl.retriever import EXAMPLES_SOURCE
 from zicl.sampling import Sample
 from zicl.settings import Settings
 from zicl.task import Task

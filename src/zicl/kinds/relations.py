@@ -7,6 +7,7 @@ neighbouring sentences, and sentences from different passages.
 import random
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -22,7 +23,7 @@ DESCRIPTIONS = {
     OPPOSED: ("opposite", "contradictory", "refuted", "in disagreement"),
 }
 # A label that is less like every description than this is left to the language model.
-MIN_LIKENESS = 0.3
+MIN_LIKENESS, MIN_WORD_LIKENESS = 0.3, 0.6
 DROPPED_WORDS = 0.15
 _NEGATED = re.compile(
     r"(?:not|non|no|does not|doesn't|cannot)[\s-]+\w|(?:un|ir|in|non|dis|mis)(.+)"
@@ -50,21 +51,22 @@ def overlap(text: str, pair: str) -> float:
 def assign_relations(wordings: Sequence[Wording], question: str | None, encoder: Encoder) -> Array:
     """(labels, relations): which relations each label stands for. A label may have none."""
     words = [wording.word.casefold() for wording in wordings]
-    phrases = [each.listed for each in wordings]
-    if question:
-        # A bare yes means whatever the question asks.
-        phrases = [
-            question if word in ("yes", "true") else x
-            for word, x in zip(words, phrases, strict=True)
-        ]
-    vectors = encoder.embed(phrases)
-    likeness = np.column_stack(
-        [(vectors @ encoder.embed(each).T).max(1) for each in DESCRIPTIONS.values()]
-    )
-    # Encoders barely tell a word from its negation.
+    described = [encoder.embed(each) for each in DESCRIPTIONS.values()]
+
+    def likeness_of(phrases: Sequence[str]) -> Array:
+        vectors = encoder.embed(phrases)
+        return np.column_stack([(vectors @ each.T).max(1) for each in described])
+
+    likeness = likeness_of([each.listed for each in wordings])
     for index, (word, wording) in enumerate(zip(words, wordings, strict=True)):
+        # Encoders barely tell a word from its negation.
         if wording.catch_all or _is_negated(word, words):
             likeness[index] = np.eye(len(DESCRIPTIONS))[UNRELATED]
+        elif question and word in ("yes", "true"):
+            # A bare yes means what the question asks, which one of its words should name.
+            asked = re.findall(r"\w+", question) or [question]
+            found = likeness_of([*asked, *map(" ".join, pairwise(asked))]).max(0)
+            likeness[index] = np.where(found >= MIN_WORD_LIKENESS, found, 0)
     owners = np.zeros(likeness.shape, bool)
     for label, relation in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
         owners[label, relation] = likeness[label, relation] >= MIN_LIKENESS
