@@ -253,6 +253,7 @@ def test_bad_plans_and_corrections_get_their_cause(labelled):
     assert "two labels" in refusal(plan("only"))
     assert "reviews.csv has no column 'x'" in refusal(plan(columns=["x"]))
     assert "no saved classifier" in refusal(plan(classifier="loaded"))
+    assert "quick way" in refusal(plan(classifier="fast", kind="multi"))
     assert "keeps its sheet" in refusal(plan(sheet="Other"))
     assert "model" in refusal(plan(model="gpt2"))
     assert "unicode" in refusal(plan("\ud83d", "good"))
@@ -284,6 +285,7 @@ def test_rows_can_have_several_labels_or_none(web):
     web.label(plan("price", "food", "hotels", kind="multi"))
     web.correct(4, "price", "food")
     web.correct(5)
+    assert not web.label(web.read()["plan"])["unlearned"]
     lines = web.get(f"{web.path}/labelled.jsonl").text.splitlines()
     assert [json.loads(line)["prediction"] for line in lines[3:5]] == [["food", "price"], []]
     assert 4 in [x["number"] for x in web.read("/rows", label="price", view="reviewed")["rows"]]

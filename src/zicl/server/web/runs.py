@@ -102,7 +102,8 @@ class Runner:
         if shown and shown.plan.sheet != plan.sheet:
             raise ZiclError("A project keeps its sheet; add the file again to label another.")
         task = plan.codebook.task()
-        self._settings(plan)
+        if self._settings(plan).quality == "fast" and task.kind == "multi":
+            raise ZiclError("The quick way gives one label to each text, so it cannot give several.")
         if plan.classifier == "loaded" and not (self.loaded and self.loaded.task == task):
             raise ZiclError("The server has no saved classifier with these labels.")
         with project.table(plan.sheet) as table:
