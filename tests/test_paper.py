@@ -84,6 +84,12 @@ def test_the_encoder_must_be_the_one_that_built_the_index(tiny, corpus, tmp_path
         classifier(tiny, tmp_path / "index", "naive", encoder=str(other))
 
 
+def test_majority_needs_no_model():
+    examples = [("a", "12"), ("b", "12"), ("c", "1")]
+    model = zicl.ZICLClassifier(["1", "12"], method="majority", examples=examples, model="absent")
+    assert model.fit().predict_proba(TEXTS).tolist() == [[1 / 3, 2 / 3]] * 3
+
+
 def test_a_corpus_smaller_than_k(tiny, tmp_path):
     (tmp_path / "few.txt").write_text("It rained all day. We stayed in.\n")
     model = classifier(tiny, tmp_path / "few.txt", "z-icl", k=16)

@@ -10,7 +10,7 @@ import pytest
 from test_demonstrations import AngleEncoder, index_of
 
 from zicl.models.loading import load_model
-from zicl.paper import MajorityMethod, PaperFit, PaperMethod
+from zicl.paper import PaperFit, PaperMethod
 from zicl.settings import Settings
 from zicl.task import Task
 
@@ -110,8 +110,3 @@ def test_inputs_only(prompts):
 def test_the_template_of_gpt_neox(prompts):
     given, scored = prompts("icl-gold", retrieval="nearest", text_prefix="", label_prefix="")[0]
     assert (given, scored) == ("Film 80.\nterrible\n\n\nFilm 40.\ngreat\n\n\nItem 0.\n", "great")
-
-
-def test_majority_needs_no_model():
-    method = MajorityMethod(PaperFit(TASK, [*EXAMPLES, ("Film 1.", "terrible")]))
-    assert [x.probabilities for x in method.judge(["a", "b"])] == [[1 / 3, 2 / 3]] * 2

@@ -176,7 +176,7 @@ def experiments(default_k: int, own_arms: Sequence[Arm] = ()) -> dict[str, Exper
         ),
         "corpus-size": Experiment(
             "Corpus size",
-            "Accuracy falls with the corpus, most on covered tasks.",
+            "Accuracy falls as the corpus shrinks, most on covered tasks.",
             {Name("z-icl", f"{100 * share:g}%"): Arm("z-icl", share=share) for share in SHARES},
             axis="Share of the corpus",
             by_coverage=True,
@@ -186,7 +186,7 @@ def experiments(default_k: int, own_arms: Sequence[Arm] = ()) -> dict[str, Exper
             "Unlabelled IMDB reviews, 2% of the corpus, improve MR, SST2 and SST5.",
             {
                 Name("z-icl", "without the held-out domain"): ZICL,
-                Name("z-icl", "with it"): Arm("z-icl", held_out=True),
+                Name("z-icl", "with the held-out domain"): Arm("z-icl", held_out=True),
             },
             ("mr", "sst2", "sst5"),
         ),

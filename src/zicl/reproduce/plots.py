@@ -29,11 +29,7 @@ def draw(section: Section) -> bytes:
     from matplotlib.figure import Figure
 
     panels = [
-        (
-            table.inference if group == ALL else f"{table.inference}, {group}",
-            group,
-            [x for x in table.lines if group in x.figures],
-        )
+        (table.inference, group, [line for line in table.lines if group in line.figures])
         for table in section.tables
         for group in [x for x in table.groups if x != ALL] or table.groups
     ]
@@ -43,7 +39,8 @@ def draw(section: Section) -> bytes:
     with rc_context(STYLE):
         figure = Figure((2.6 + 3.2 * across, height * down), layout="constrained")
         first = None
-        for place, (title, group, lines) in enumerate(panels, 1):
+        for place, (inference, group, lines) in enumerate(panels, 1):
+            title = inference if group == ALL else f"{inference}, {group}"
             amounts = {"sharey" if section.axis else "sharex": first}
             axes = figure.add_subplot(down, across, place, title=title, **amounts)
             first = first or axes
