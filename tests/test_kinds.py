@@ -14,6 +14,7 @@ import zicl
 from zicl.cli import main
 from zicl.decisions import Decider
 from zicl.evaluation import evaluate_sets
+from zicl.kinds.choice import ending
 from zicl.lists import cell_list, label_list
 from zicl.results import Verdict
 
@@ -165,3 +166,17 @@ def test_a_pandas_index_is_kept(tiny):
     model = zicl.ZICLClassifier(["good", "bad"], **tiny).fit(text for text in column)
     predicted = model.predict(column)
     assert list(predicted.items()) == [(key, result.label) for key, result in results.items()]
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "expected"),
+    [
+        ("It rained so", "The match ended.", ("It rained so", " the match ended.")),
+        ("It rained so", "I left.", ("It rained so", " I left.")),
+        ("We met Ann and", "Ann left.", ("We met Ann and", " Ann left.")),
+        ("The capital is", "Paris", ("The capital is", " Paris")),
+        ("Who wrote it", "She did.", ("Question: Who wrote it\nAnswer:", " She did.")),
+    ],
+)
+def test_an_option_completes_an_open_sentence_or_answers_a_question(text, option, expected):
+    assert ending(text, option, None) == expected

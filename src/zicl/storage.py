@@ -22,6 +22,7 @@ from zicl.corpus import Index
 from zicl.demonstrations import Demonstration
 from zicl.errors import ZiclError
 from zicl.kinds.prompt import Prompt
+from zicl.kinds.relations import Borders
 from zicl.methods import Fit
 from zicl.models import Array
 from zicl.settings import Settings, is_named
@@ -33,7 +34,7 @@ FILE, INDEX_FOLDER = "zicl-classifier.npz", "index"
 KINDS = {
     kind.__name__: kind
     for kind in (
-        *(Task, Label, Settings, *get_args(Fit), Prompt, Demonstration, Wording, Layout),
+        *(Task, Label, Settings, *get_args(Fit), Prompt, Borders, Demonstration, Wording, Layout),
         *(Block, Judge, Meanings, Prior, Linear, Confidence, Student),
     )
 }

@@ -25,7 +25,10 @@ OPTION_SHARE = 0.5
 LANGUAGE_ROWS = 200
 # Both bring their opinion to the scale of log-odds.
 MODEL_WEIGHT, ENCODER_WEIGHT = 0.75, 1.7
+# An option that is likely anywhere keeps a little of that advantage.
+DISCOUNT = 0.9
 _CLOSED = re.compile(r"""[.?!:。？！]["')\]”’]*$""")
+_ASKS = re.compile(r"(?:who|what|which|why|how|where)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,10 @@ class ChoiceFit:
 
 def ending(text: str, option: str, question: str | None) -> Ending:
     """An option completes an open sentence, and answers any other text."""
-    if _CLOSED.search(text):
+    if _CLOSED.search(text) or _ASKS.match(text):
         return f"Question: {' '.join(filter(None, (text, question)))}\nAnswer:", f" {option}"
     first = option.split()[0]
-    is_sentence = _CLOSED.search(option) and first[1:].islower() | (first == "A")
+    is_sentence = _CLOSED.search(option) and (first.istitle() and first != "I")
     keeps_capital = first.startswith(("I'", "I’")) or f" {first} " in text
     return (
         text,
@@ -123,4 +126,4 @@ def _evidence(read: Report, alone: Report | None) -> Array:
     if alone is None:
         return read.sums
     # A sum of many tokens' gains spreads wider than a sum of few, by about this root.
-    return np.asarray((read.sums - alone.sums) / np.sqrt(np.maximum(read.lengths, 1)))
+    return np.asarray((read.sums - DISCOUNT * alone.sums) / np.sqrt(np.maximum(read.lengths, 1)))

@@ -16,9 +16,9 @@ from zicl.examples import Example
 from zicl.items import Item, Unusable
 from zicl.kinds.prompt import Ending, Prompt, Prompter, raw_passages
 from zicl.kinds.relations import (
-    NEIGHBOURING,
+    CLOSENESS,
     OPPOSED,
-    RESTATED,
+    Borders,
     assign_relations,
     make_pair,
     overlap,
@@ -33,13 +33,9 @@ from zicl.task import Task
 
 K = 6
 REFERENCE_PAIRS = 12
-MIN_STEP = 0.1
 LANGUAGE_ROWS, MAX_EXAMPLES = 200, 400
-CLOSENESS_WEIGHT, MODEL_WEIGHT, OPPOSITION_WEIGHT = 3.0, 0.3, 0.3
-# The columns of the features: three signs of closeness from 0 to 1, the log-odds that the model
-# calls the pair true, and from there on each label's log-probability.
-TRUTH, LABELS = 3, 4
-CLOSENESS = np.array([1 / 3, 1 / 3, 1 / 3, 0.04])
+MODEL_WEIGHT = 0.3
+SIGNS = len(CLOSENESS)
 
 
 @dataclass(frozen=True)
@@ -47,15 +43,14 @@ class PairFit:
     prompt: Prompt
     encoders: Sequence[str]
     owners: Array  # from `assign_relations`
-    landmarks: Array  # the closeness of unrelated, neighbouring and restated pairs
-    doubt: float  # the TRUTH below which a close pair is opposed rather than restated
+    borders: Borders
     model_scores: Linear  # calibrates the labels' log-probabilities
     learned: Linear | None = None  # from the user's examples, on the features
     reliance: float = 0.0
 
 
 class Features(NamedTuple):
-    values: Array
+    values: Array  # (pairs, the signs of closeness and then each label's log-probability)
     notes: list[str]
     usable: Array
 
@@ -140,16 +135,15 @@ def fit_pair(
 
     references = [made(relation) for relation in range(OPPOSED) for _ in range(REFERENCE_PAIRS)]
     values = reader.read(references).values.reshape(OPPOSED, REFERENCE_PAIRS, -1)
-    landmarks = np.sort(np.nanmean(values[..., :LABELS] @ CLOSENESS, 1))
-    doubt = float(np.nanmean(values[NEIGHBOURING:, :, TRUTH]))
+    borders = Borders.of(np.nanmean(values[..., :SIGNS], 1))
     # Each label's references weigh the same, whatever the number of relations that it has.
     shares = owners[:, :OPPOSED].T @ (1 / np.maximum(owners[:, :OPPOSED].sum(1), 1)) + TINY
-    offset = np.average(np.nanmean(values[..., LABELS:], 1), 0, shares)
-    spread = rms(np.nan_to_num(values[..., LABELS:] - offset))
+    offset = np.average(np.nanmean(values[..., SIGNS:], 1), 0, shares)
+    spread = rms(np.nan_to_num(values[..., SIGNS:] - offset))
     weight = (MODEL_WEIGHT * bool(shown) if owners.any() else 1) / spread
     calibration = Linear(np.eye(len(wordings)), -offset).rescaled(weight)
     names = [member.name for member in encoders.members]
-    fit = PairFit(prompter.prompt, names, owners, landmarks, doubt, calibration)
+    fit = PairFit(prompter.prompt, names, owners, borders, calibration)
     return _with_examples(fit, task, reader, examples[:MAX_EXAMPLES]) if examples else fit
 
 
@@ -199,19 +193,11 @@ class PairMethod:
 
     def _scores(self, values: Array) -> Array:
         fit = self.fit
-        scores = fit.model_scores(values[:, LABELS:])
+        scores = fit.model_scores(values[:, SIGNS:])
         if fit.owners.any():
-            low, middle, high = fit.landmarks
-            beyond = values[:, :LABELS] @ CLOSENESS - middle
-            steps = np.where(beyond < 0, middle - low, high - middle)
-            place = NEIGHBOURING + beyond / np.maximum(steps, MIN_STEP)
-            # Opposed texts are as close as restated ones; only the model tells the two apart.
-            fits = -((place[:, None] - [*range(OPPOSED), RESTATED]) ** 2)
-            fits[:, OPPOSED] += OPPOSITION_WEIGHT * (fit.doubt - values[:, TRUTH])
-            by_label = np.where(fit.owners, fits[:, None], -np.inf).max(2)
-            scores += CLOSENESS_WEIGHT * np.where(
-                fit.owners.any(1), by_label, fits.mean(1)[:, None]
-            )
+            chances = fit.borders.chances(values[:, :SIGNS], fit.owners[:, OPPOSED].any())
+            by_label = chances @ fit.owners.T + TINY
+            scores += np.log(np.where(fit.owners.any(1), by_label, 1 / len(fit.owners)))
         if fit.learned:
             scores = (1 - fit.reliance) * scores + fit.reliance * fit.learned(values)
         return scores

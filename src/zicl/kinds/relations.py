@@ -7,6 +7,7 @@ neighbouring sentences, and sentences from different passages.
 import random
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.optimize import linear_sum_assignment
 
 from zicl.auto.wording import Wording
 from zicl.models import Array, Encoder
+from zicl.numeric import sigmoid
 
 UNRELATED, NEIGHBOURING, RESTATED, OPPOSED = range(4)
 DESCRIPTIONS = {
@@ -24,10 +26,43 @@ DESCRIPTIONS = {
 }
 # A label that is less like every description than this is left to the language model.
 MIN_LIKENESS, MIN_WORD_LIKENESS = 0.3, 0.6
+PHRASE_ADVANTAGE = 0.1  # "same topic" says more than "same"
 DROPPED_WORDS = 0.15
 _NEGATED = re.compile(
     r"(?:not|non|no|does not|doesn't|cannot)[\s-]+\w|(?:un|ir|in|non|dis|mis)(.+)"
 )
+
+# The columns of a pair's signs. The first three run from 0 to 1; the last is the log-odds that
+# the language model calls the pair true.
+SIMILARITY, OVERLAP, EXPLAINED, TRUTH = range(4)
+CLOSENESS = np.array([1 / 3, 1 / 3, 1 / 3, 0.04])
+SLOPE = 9
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Where one relation ends and the next begins. The user's rows have no say in it, so a file
+    in which every pair is a duplicate is not split in two."""
+
+    related: float  # the similarity of neighbouring sentences
+    restated: Array  # the signs halfway from neighbouring to restated pairs
+
+    @classmethod
+    def of(cls, means: Array) -> "Borders":
+        """From the mean signs of each relation that raw text gives."""
+        return cls(float(means[NEIGHBOURING, SIMILARITY]), means[NEIGHBOURING:].mean(0))
+
+    def chances(self, signs: Array, may_be_opposed: bool) -> Array:
+        """(pairs, relations)."""
+        related = sigmoid(SLOPE * (signs[:, SIMILARITY] - self.related))
+        beyond = signs - self.restated
+        # Texts that share their wording but not their subject are no restatement.
+        close = sigmoid(SLOPE * np.minimum(beyond @ CLOSENESS, beyond[:, SIMILARITY]))
+        false = sigmoid(-beyond[:, TRUTH]) * may_be_opposed
+        apart = 1 - close
+        return np.column_stack(
+            [apart * (1 - related), apart * related, close * (1 - false), close * false]
+        )
 
 
 def make_pair(
@@ -65,14 +100,18 @@ def assign_relations(wordings: Sequence[Wording], question: str | None, encoder:
         elif question and word in ("yes", "true"):
             # A bare yes means what the question asks, which one of its words should name.
             asked = re.findall(r"\w+", question) or [question]
-            found = likeness_of([*asked, *map(" ".join, pairwise(asked))]).max(0)
+            phrases = likeness_of([*asked, *map(" ".join, pairwise(asked))])
+            phrases[len(asked) :] += PHRASE_ADVANTAGE
+            found = phrases.max(0)
             likeness[index] = np.where(found >= MIN_WORD_LIKENESS, found, 0)
     owners = np.zeros(likeness.shape, bool)
     for label, relation in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
         owners[label, relation] = likeness[label, relation] >= MIN_LIKENESS
     claimed = np.flatnonzero(owners[:, :OPPOSED].any(0))
-    if len(claimed) < 2:
-        return owners if owners[:, RESTATED:].any(0).all() else np.zeros_like(owners)
+    if owners.sum() < 2:
+        return np.zeros_like(owners)
+    if claimed.tolist() == [RESTATED]:
+        return owners
     # What no label names goes to the label below it: a mere neighbour is not a duplicate.
     for relation in range(OPPOSED):
         below = claimed[claimed <= relation]
