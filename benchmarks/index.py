@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks import index_scale
 from benchmarks.report import Report
-from zicl.corpus import Index, RawText, clusters, measure_coverage, read_documents
+from zicl.corpus import Index, RawText, clusters, compressed, measure_coverage, read_documents
 from zicl.corpus.draft import Draft, writing
 from zicl.corpus.sentences import append_sentences
 from zicl.corpus.storage import Manifest
@@ -90,8 +90,8 @@ def recall(index: Index, data: Path, folder: Path) -> None:
             clusters.arrange(draft, lambda _: None)
             draft.publish()
         for size in (500_000, 2_000_000, 10_000_000):
-            share = clusters.rows_to_scan(size) / size
-            with patch.object(clusters, "rows_to_scan", lambda n, p=share: math.ceil(p * n)):
+            share = compressed.rows_to_scan(size) / size
+            with patch.object(compressed, "rows_to_scan", lambda n, p=share: math.ceil(p * n)):
                 found = Index.load(folder).hits(queries, 16)
             report.add(
                 f"as at {size:,}",

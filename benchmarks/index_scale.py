@@ -1,10 +1,11 @@
-"""Open and search an index of ten million synthetic vectors. It needs Linux and 13 GB of disk."""
+"""Open and search an index of ten million synthetic vectors. It needs Linux and 10 GB of disk."""
 
 import os
 import re
 import tempfile
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,59 +24,62 @@ TEXT_BYTES, DOCUMENT_SENTENCES = 100, 4
 
 def run(_: Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        prepare(Path(scratch))
-        measure(Path(scratch))
+        build(folder := Path(scratch))
+        measure(folder, *ask(folder))
 
 
-def prepare(scratch: Path, size: int = SIZE) -> None:
+def drawer(rng: np.random.Generator) -> Callable[[int, np.random.Generator], np.ndarray]:
     """Each vector is one of 20,000 topics, of uneven sizes, plus as much noise again."""
-    rng = np.random.default_rng(0)
     topics = rng.standard_normal((TOPICS, WIDTH), np.float32)
     weights = rng.lognormal(0, 1, TOPICS)
 
-    def draw(count: int) -> np.ndarray:
+    def draw(count: int, rng: np.random.Generator) -> np.ndarray:
         vectors = rng.standard_normal((count, WIDTH), np.float32)
         vectors += topics[rng.choice(TOPICS, count, p=weights / weights.sum())]
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    with writing(scratch / "index"):
+    return draw
+
+
+def build(folder: Path) -> None:
+    draw = drawer(rng := np.random.default_rng(0))
+    with writing(folder):
         sources = [("synthetic", "synthetic")]
-        draft = Draft(
-            scratch / "index", Manifest("none", WIDTH, size // DOCUMENT_SENTENCES, sources)
-        )
-        for first in range(0, size, BLOCK):
+        draft = Draft(folder, Manifest("none", WIDTH, SIZE // DOCUMENT_SENTENCES, sources))
+        for first in range(0, SIZE, BLOCK):
             ids, records = np.arange(first, first + BLOCK), np.zeros(BLOCK, SENTENCE)
             records["end"], records["document"] = (ids + 1) * TEXT_BYTES, ids // DOCUMENT_SENTENCES
             records["neighbour"] = np.where(ids % DOCUMENT_SENTENCES, ids - 1, ids + 1)
             draft.append("text", np.full(BLOCK * TEXT_BYTES, ord("x"), np.uint8))
             draft.append("sentences", records)
-            draft.append("vectors", quantise(draw(BLOCK)))
+            draft.append("vectors", quantise(draw(BLOCK, rng)))
         started = time.process_time()
         clusters.arrange(draft, lambda _: None)
-        seconds = time.process_time() - started
+        print(f"Clustering took {time.process_time() - started:.0f} core-seconds.")
         draft.publish()
-    queries = draw(QUERIES)
-    exact = nearest(quantise(queries), draft.read("vectors"), np.arange(size), 16).ids
-    np.savez(scratch / "expected.npz", queries=queries, exact=exact, seconds=seconds)
 
 
-def measure(scratch: Path) -> None:
+def ask(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """New vectors from the same topics, and the exact 16 nearest to each."""
+    queries = drawer(np.random.default_rng(0))(QUERIES, np.random.default_rng(1))
+    vectors = Index.load(folder).store.parts["vectors"]
+    return queries, nearest(quantise(queries), vectors, np.arange(SIZE), 16).ids
+
+
+def measure(folder: Path, queries: np.ndarray, exact: np.ndarray) -> None:
     from benchmarks.report import Report  # imports torch, which the searching process must not
 
-    report, folder = Report("index_scale"), scratch / "index"
-    with np.load(scratch / "expected.npz") as saved:
-        queries, exact, seconds = saved["queries"], saved["exact"], saved["seconds"]
-    size = sum(file.stat().st_size for file in folder.iterdir())
-    report.add("index", sentences=len(Index.load(folder)), gb=size / 1e9, cluster_core_s=seconds)
-    # The first pass reads from disk what the second then finds in the system's cache.
-    for name, count in (("from disk", COLD_QUERIES), ("warming", QUERIES), ("cached", QUERIES)):
+    report, size = Report("index_scale"), sum(file.stat().st_size for file in folder.iterdir())
+    report.add("index", sentences=len(Index.load(folder)), gb=size / 1e9)
+    # The cached pass repeats the one before it, so that the system's cache holds what it reads.
+    for name, count in (("warming", QUERIES), ("cached", QUERIES), ("from disk", COLD_QUERIES)):
         if name == "from disk":
             _forget(folder)
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             figures, found = fresh.submit(_search, folder, queries[:count]).result()
-        report.add(
-            name, queries=count, **figures, percent_found=percent_found(exact[:count], found)
-        )
+        if name != "warming":
+            figures["percent_found"] = percent_found(exact[:count], found)
+            report.add(name, queries=count, **figures)
 
 
 def percent_found(exact: np.ndarray, found: np.ndarray) -> float:
@@ -87,7 +91,7 @@ def _search(folder: Path, queries: np.ndarray) -> tuple[dict[str, float], np.nda
     started = time.perf_counter()
     index = Index.load(folder)
     opened = time.perf_counter()
-    assert index.has_neighbours
+    index.search(-queries[:1], 16, with_neighbour=True)
     ready, found = time.perf_counter(), []
     for query in queries:
         found.append(index.search(query[None], 16, with_neighbour=True)[0])
@@ -96,7 +100,7 @@ def _search(folder: Path, queries: np.ndarray) -> tuple[dict[str, float], np.nda
     peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return {
         "open_ms": 1000 * (opened - started),
-        "neighbour_mask_ms": 1000 * (ready - opened),
+        "first_query_ms": 1000 * (ready - opened),
         "query_ms": 1000 * seconds / len(queries),
         "peak_mb": int(peak[1]) / 1024,
     }, np.array(found)

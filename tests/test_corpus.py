@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from zicl.corpus import Index, clusters, measure_coverage, read_documents, search, selection
 from zicl.errors import ZiclError
 
+WIDTH = 72  # its signs take more than one word, and do not fill the last
+
 
 class TopicEncoder:
     """A sentence lies near the others that start with the same word."""
@@ -25,7 +27,7 @@ class TopicEncoder:
 
 
 def noise(text):
-    return np.random.default_rng(zlib.crc32(text.encode())).normal(size=24)
+    return np.random.default_rng(zlib.crc32(text.encode())).normal(size=WIDTH)
 
 
 def index_of(*documents):
@@ -65,10 +67,10 @@ def exact():
 @pytest.fixture
 def compressed(monkeypatch):
     monkeypatch.setattr(clusters, "EXACT_LIMIT", 200)
-    monkeypatch.setattr(clusters, "MIN_SCANNED", 1)
-    monkeypatch.setattr(clusters, "SCANNED_CLUSTERS", 6)
+    for name, value in {"SCANNED_CLUSTERS": 8, "BY_SIGNS": 100, "BY_HEIGHTS": 30}.items():
+        monkeypatch.setattr(f"zicl.corpus.compressed.{name}", value)
     monkeypatch.setattr(clusters, "ROWS_AT_ONCE", 32)
-    monkeypatch.setattr("zicl.corpus.storage.BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("zicl.corpus.storage.BLOCK_BYTES", 2000)
     return Index.from_documents(topical(1500), TopicEncoder())
 
 

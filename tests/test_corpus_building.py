@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 import pytest
 from conftest import ROOT
-from test_corpus import QUERIES, TopicEncoder, index_of, neighbours, topical
+from test_corpus import QUERIES, WIDTH, TopicEncoder, index_of, neighbours, topical
 
 from zicl.corpus import Index, RawText, build_index, clusters, draft, is_index, sentences
 from zicl.corpus.storage import MANIFEST
@@ -97,7 +97,7 @@ def test_an_interruption_after_any_write_is_harmless_and_resumes(raw, tmp_path, 
         assert finish(counting).added == outcome.added
         assert contents(folder) == after
         assert len(embedded) <= outcome.added + sentences.BATCH
-        assert len(list(folder.glob("zicl-index-*"))) == 7
+        assert len(list(folder.glob("zicl-index-*"))) == 11
     assert last > 8
 
 
@@ -107,7 +107,7 @@ import os, pathlib, numpy
 from zicl.corpus import RawText, build_index, draft, sentences
 draft.CHECKPOINT_SECONDS, sentences.BATCH = 0, 16
 def embed(stream):
-    yield numpy.eye(24)[:16]
+    yield numpy.eye(72)[:16]
     os._exit(9)
 build_index(pathlib.Path("index"), RawText([pathlib.Path("old.txt")]), "topics", embed)
 """
@@ -115,7 +115,7 @@ build_index(pathlib.Path("index"), RawText([pathlib.Path("old.txt")]), "topics",
     with pytest.raises(ZiclError, match="unfinished"):
         Index.load(tmp_path / "index")
     assert build_index(tmp_path / "index", raw("old"), "topics", EMBED) == (54, 54, True)
-    assert np.array_equal(Index.load(tmp_path / "index").vectors_of(range(16)), np.eye(24)[:16])
+    assert np.array_equal(Index.load(tmp_path / "index").vectors_of(range(16)), np.eye(WIDTH)[:16])
 
 
 @pytest.mark.parametrize("add", [False, True])
@@ -145,7 +145,7 @@ def test_an_open_index_outlives_an_add_and_a_rebuild(raw, tmp_path):
     [
         ("other", EMBED, "built with the encoder topics, not other"),
         ("topics", partial(map, lambda batch: np.ones((len(batch), 3))), "width"),
-        ("topics", partial(map, lambda batch: np.full((len(batch), 24), np.nan)), "not numbers"),
+        ("topics", partial(map, lambda batch: np.full((len(batch), WIDTH), np.nan)), "not numbers"),
         ("topics", lambda stream: [], "one vector for each"),
     ],
 )

@@ -14,6 +14,7 @@ import numpy as np
 
 from zicl.corpus import clusters
 from zicl.corpus.building import Source, build_index, check_encoder_name
+from zicl.corpus.compressed import CompressedSearch
 from zicl.corpus.documents import Document, RawText, domain_of
 from zicl.corpus.draft import write_index
 from zicl.corpus.search import UNIT, Hits, nearest, quantise
@@ -33,6 +34,10 @@ class Index:
     def __init__(self, store: Store, selection: Selection | None = None) -> None:
         self.store = store
         self._selection = selection or Selection(len(self))
+        self._searches: dict[bool, CompressedSearch] = {}
+
+    def __reduce__(self) -> tuple[type[Index], tuple[Store, Selection]]:
+        return Index, (self.store, self._selection)
 
     @classmethod
     def build(cls, paths: Sequence[Path], encoder: Encoder) -> Index:
@@ -171,7 +176,9 @@ class Index:
         among = self._with_neighbour if with_neighbour else self._selection
         if self._is_exact(among):
             return nearest(quantise(vectors), self.store.parts["vectors"], among.ids(), k)
-        return clusters.search(self.store, quantise(vectors), k, among.mask, among.size)
+        if with_neighbour not in self._searches:
+            self._searches[with_neighbour] = CompressedSearch(self.store, among)
+        return self._searches[with_neighbour](quantise(vectors), k)
 
     @cached_property
     def _with_neighbour(self) -> Selection:

@@ -7,9 +7,11 @@ progress, which has a manifest of its own (see draft.py), never disturbs the pub
 from __future__ import annotations
 
 import json
+import math
 import mmap
 import os
 import re
+import sys
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -33,16 +35,21 @@ SENTENCE = np.dtype([("end", "<i8"), ("neighbour", "<i8"), ("document", "<i8"), 
 
 
 def part_types(width: int) -> dict[str, np.dtype[Any]]:
-    """What one entry of each file is. Only a large index has the last four (see clusters.py)."""
+    """What one entry of each file is. A small index has the first three; see clusters.py."""
     return {
         "text": np.dtype("u1"),
         "sentences": SENTENCE,
         "vectors": np.dtype(("<i2", (width,))),
-        "centres": np.dtype(("<f4", (width,))),
+        **dict.fromkeys(["centres", "planes", "mean"], np.dtype(("<f4", (width,)))),
         "homes": np.dtype("<i4"),
-        "bounds": np.dtype("<i8"),
-        "members": np.dtype([("id", "<i8"), ("scale", "<f4"), ("code", "i1", (width,))]),
+        "signs": np.dtype(("<u8", (sign_words(width),))),
+        **dict.fromkeys(["members", "bounds"], np.dtype("<i8")),
+        "codes": np.dtype("<u8"),
     }
+
+
+def sign_words(width: int) -> int:
+    return math.ceil(width / 64)
 
 
 @dataclass
@@ -75,6 +82,14 @@ class Column:
     def __getitem__(self, where: Any) -> Any:
         mapped = mmap.mmap(self._file.fileno(), self.nbytes, access=mmap.ACCESS_READ)
         return np.frombuffer(mapped, self._dtype)[where]
+
+    def rows(self, ids: Array) -> Array:
+        """Return `self[ids]`. For scattered entries, reading costs a sixth of page faults."""
+        if sys.platform == "win32":  # no pread
+            return np.asarray(self[ids])
+        file, size = self._file.fileno(), self._dtype.itemsize
+        entries = [os.pread(file, size, offset) for offset in (ids * size).tolist()]
+        return np.frombuffer(b"".join(entries), self._dtype)
 
 
 Part = Column | Array
@@ -161,7 +176,9 @@ def _check_consistent(store: Store) -> None:
     parts, last = store.parts, store.parts["sentences"][-1]
     counts = {len(parts["sentences"]), len(parts["vectors"])}
     if "members" in parts:
-        counts |= {len(parts["members"]), parts["bounds"][len(parts["centres"])]}
+        words = len(parts["planes"]) / 64
+        counts |= {len(parts[kind]) for kind in ("members", "homes", "signs")}
+        counts |= {parts["bounds"][len(parts["centres"])], len(parts["codes"]) / words}
     if (
         len(counts) > 1
         or store.manifest.width < 1

@@ -71,10 +71,11 @@ class SentenceEncoder:
         rows = [each.ids for each in self._tokenizer.encode_batch_fast(heads)]
         order = sorted(range(len(rows)), key=lambda i: -len(rows[i]))
         budget = CPU_BATCH_TOKENS if self.device.type == "cpu" else GPU_BATCH_TOKENS
-        batches, vectors, done = _batches([rows[i] for i in order], budget), [], start
+        batches, done = _batches([rows[i] for i in order], budget), start
+        vectors: list[Array] = []
         while some := list(islice(batches, BATCHES_A_STEP)):
-            key, progress = (self.fingerprint, self.device.type, some), (done, len(texts))
-            vectors += step(key, partial(self._run, some), Progress("embedding", *progress))
+            key = (self.fingerprint, self.device.type, some)
+            vectors += step(key, partial(self._run, some), Progress("embedding", done, len(texts)))
             done += len(vectors[-1])
         return np.asarray(np.concatenate(vectors)[np.argsort(order)])
 
