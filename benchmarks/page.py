@@ -53,6 +53,8 @@ def _project(root: Path, news: list[str]) -> Project:
     project = Project.create(root, upload, "news.txt")
     project.store.begin(Plan(codebook={"labels": [{"name": x} for x in LABELS]}, columns=["text"]))
     scores = dict.fromkeys(LABELS, 0.25)
-    project.store.add(1, 1, texts, [Result(rng.choice(LABELS), rng.random(), scores) for _ in texts])
+    project.store.add(
+        1, 1, texts, [Result(rng.choice(LABELS), rng.random(), scores) for _ in texts]
+    )
     project.store.finish(1, [])
     return project

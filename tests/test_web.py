@@ -184,6 +184,14 @@ def test_a_stopped_run_continues_where_it_was_and_the_old_results_stay(labelled,
     assert {row["prediction"] for row in labelled.labelled()} <= {"cheap", "dear", ""}
 
 
+def test_a_failed_refit_can_be_discarded(labelled, monkeypatch):
+    before = labelled.read()
+    monkeypatch.setattr(Labeller, "save", None)
+    labelled.post(f"{labelled.path}/start", json=plan("cheap", "dear"))
+    assert labelled.settled()["error"]
+    assert labelled.post(f"{labelled.path}/discard").json() == before
+
+
 def test_a_fit_can_be_stopped_and_its_project_deleted(web, monkeypatch, tmp_path):
     def endless(*arguments, **options):
         while True:

@@ -213,6 +213,11 @@ def test_several_labels_with_no_mouse(page, server):
     expect(lines(page).first).to_be_focused()
     expect(lines(page).first).to_contain_text("Corrected")
 
+    page.get_by_role("link", name="all your files").press("Enter")
+    page.on("dialog", lambda dialog: dialog.accept())
+    enter(page.get_by_role("button", name="Delete Pasted texts.txt"))
+    expect(page.get_by_text("Your files")).to_be_hidden()
+
 
 def test_a_large_file_is_shown_a_page_at_a_time(page, server, tmp_path):
     url, size = server.start(), 100_000

@@ -92,7 +92,7 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
 
     @router.delete("/projects/{id}", status_code=204)
     def delete_project(project: Found) -> None:
-        runner.stop(project)
+        runner.discard(project)
         shutil.rmtree(project.folder)
 
     @router.get("/projects/{id}/preview")
@@ -112,6 +112,11 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
     @router.post("/projects/{id}/stop")
     def stop(project: Found) -> Status:
         runner.stop(project)
+        return _status(project, runner)
+
+    @router.post("/projects/{id}/discard")
+    def discard(project: Found) -> Status:
+        runner.discard(project)
         return _status(project, runner)
 
     @router.get("/projects/{id}/tally")

@@ -79,6 +79,13 @@ class Runner:
             if not job.future.cancel():
                 wait([job.future])
 
+    def discard(self, project: Project) -> None:
+        """Stop the unfinished run and forget it."""
+        with self._lock:
+            self.stop(project)
+            self._jobs.pop(project.id, None)
+            project.store.discard_unfinished()
+
     def close(self) -> None:
         for job in self._jobs.values():
             job.stopping = True
@@ -103,7 +110,9 @@ class Runner:
             raise ZiclError("A project keeps its sheet; add the file again to label another.")
         task = plan.codebook.task()
         if self._settings(plan).quality == "fast" and task.kind == "multi":
-            raise ZiclError("The quick way gives one label to each text, so it cannot give several.")
+            raise ZiclError(
+                "The quick way gives one label to each text, so it cannot give several."
+            )
         if plan.classifier == "loaded" and not (self.loaded and self.loaded.task == task):
             raise ZiclError("The server has no saved classifier with these labels.")
         with project.table(plan.sheet) as table:

@@ -85,9 +85,13 @@ class Store:
 
     def begin(self, plan: Plan) -> None:
         """Start a run, in place of any unfinished one."""
+        self.discard_unfinished()
+        with self._connect() as db:
+            db.execute("INSERT INTO runs (plan, finished) VALUES (?, 0)", [plan.model_dump_json()])
+
+    def discard_unfinished(self) -> None:
         with self._connect() as db:
             db.execute("DELETE FROM runs WHERE NOT finished")
-            db.execute("INSERT INTO runs (plan, finished) VALUES (?, 0)", [plan.model_dump_json()])
 
     def set_revision(self, run: int, revision: int) -> None:
         with self._connect() as db:

@@ -14,7 +14,7 @@ export function progressView(context) {
   const { project } = context;
   return h("div.narrow", {},
     h("h1", {}, project.name),
-    h("p.lead", {}, "You can close this page: the work goes on while zicl is running."),
+    project.progress && h("p.lead", {}, "You can close this page: the work goes on while zicl is running."),
     progressCard(context));
 }
 
@@ -35,7 +35,9 @@ export function progressCard({ project, path, signal, refresh }) {
     detail.textContent = project.error ?? "What was done so far is kept.";
     fill(actions,
       action("button.button.primary", project.error ? "Try again" : "Continue", "continue"),
-      h("a.button", { href: `#${project.id}/setup` }, "Change the set-up"));
+      project.plan
+        ? action("button.button", "Keep the results below", "discard")
+        : h("a.button", { href: `#${project.id}/setup` }, "Change the labels"));
     return card;
   }
 

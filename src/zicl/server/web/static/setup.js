@@ -92,7 +92,7 @@ function classifierChoices(offers, rows, chosen) {
   return [
     choice("usual", "Carefully", `Gives the most accurate labels.${large ? " Without a graphics card, 100,000 rows can take hours." : ""}`),
     large && offers.fast &&
-      choice("fast", "Quickly", "Takes a few minutes, however large the file. It goes by a text's words alone, so expect about one more wrong label in every ten rows."),
+      choice("fast", "Quickly", "Takes minutes, not hours. It goes by a text's words alone, so expect about one more wrong label in every ten rows."),
     offers.loaded &&
       choice("loaded", "With the saved classifier", `Uses its own labels: ${names.slice(0, 8).join(", ")}${names.length > 8 ? ", …" : "."}`),
   ].filter(Boolean);
