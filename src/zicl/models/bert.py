@@ -78,14 +78,17 @@ class Bert:
         mask = mask[:, None, None].expand(-1, -1, length, -1)
         if self.distance_bias is not None:
             mask = mask + self.distance_bias[_buckets(length).to(real.device)].permute(2, 0, 1)
-        stream = stream.flatten(0, 1)
+        # Only attention needs the padding, which there repeats a text's last token.
+        kept, padded = real.flatten().nonzero()[:, 0], real.flatten().cumsum(0) - 1
+        stream = stream.flatten(0, 1)[kept]
         for layer in self.layers:
-            heads = layer.qkv(stream).view(count, length, 3 * self.heads, -1).transpose(1, 2)
+            projected = layer.qkv(stream).index_select(0, padded)
+            heads = projected.view(count, length, 3 * self.heads, -1).transpose(1, 2)
             query, key, value = heads.chunk(3, 1)
-            mixed = attend(query, key, value, mask, causal=False)
+            mixed = attend(query, key, value, mask, causal=False).index_select(0, kept)
             stream = self._normalise(layer.out(mixed).add_(stream), layer.norms[0])
             stream = self._normalise(layer.down(layer.up(stream)).add_(stream), layer.norms[1])
-        return stream.view(count, length, -1)
+        return stream[padded].view(count, length, -1)
 
     def _normalise(self, stream: Tensor, norm: list[Tensor]) -> Tensor:
         return functional.layer_norm(stream, stream.shape[-1:], norm[0], norm[1], self.epsilon)
