@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from zicl.errors import ZiclError
     from zicl.estimator import ZICLClassifier, classify, generate
+    from zicl.hf import pipeline
     from zicl.results import Explanation, Result
     from zicl.task import Label, Task
     from zicl.task_file import read_task
@@ -20,6 +21,7 @@ __all__ = [
     "ZiclError",
     "classify",
     "generate",
+    "pipeline",
     "read_task",
 ]
 
@@ -33,6 +35,7 @@ _HOMES = {
     "ZiclError": "errors",
     "classify": "estimator",
     "generate": "estimator",
+    "pipeline": "hf",
     "read_task": "task_file",
 }
 
