@@ -312,6 +312,13 @@ def test_a_workbooks_sheet_can_be_chosen(web):
     assert list(result.active.values)[1][:2] == (1, TEXTS[4])
 
 
+def test_a_damaged_project_hides_no_other(web, tmp_path):
+    kept, damaged = web.add().json(), web.add().json()
+    (tmp_path / damaged["id"] / project_module.STORE).write_text("not a database at all")
+    assert "cannot be used" in web.get(web.path).json()["error"]
+    assert web.get("/projects").json() == [kept]
+
+
 def test_a_stored_project_opens_unless_its_format_is_newer(web, tmp_path):
     folder = tmp_path / "0123456789abcdef"
     folder.mkdir()

@@ -60,7 +60,7 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
     def list_projects() -> list[Status]:
         found = []
         for project in Project.all_in(root):
-            # One that a newer zicl saved must not hide the others.
+            # One that is damaged, or from a newer zicl, must not hide the others.
             with suppress(ZiclError):
                 found.append(_status(project, runner))
         return sorted(found, key=lambda each: -each.created)

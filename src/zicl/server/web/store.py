@@ -189,13 +189,16 @@ class Store:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         """A connection for one transaction, so that any thread may call."""
-        with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
-            if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                raise ZiclError("This project was saved by a newer zicl; upgrade zicl to open it.")
-            db.execute("PRAGMA foreign_keys = ON")
-            # SQLite's own lower() knows only ASCII.
-            db.create_function("casefold", 1, str.casefold, deterministic=True)
-            yield db
+        try:
+            with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
+                if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+                    raise ZiclError("This project was saved by a newer zicl; upgrade zicl to open it.")
+                db.execute("PRAGMA foreign_keys = ON")
+                # SQLite's own lower() knows only ASCII.
+                db.create_function("casefold", 1, str.casefold, deterministic=True)
+                yield db
+        except sqlite3.DatabaseError as error:
+            raise ZiclError(f"The project's database cannot be used: {error}.") from error
 
 
 def _best_scores(result: Result) -> str:

@@ -15,6 +15,7 @@ export class Review extends EventTarget {
   page = { total: 0, size: 0, rows: [] };
   index = 0;
   #loads = 0;
+  #turning = false;
 
   constructor({ project, path, signal }, filters) {
     super();
@@ -83,8 +84,11 @@ export class Review extends EventTarget {
 
   async move(step) {
     if (this.page.rows[this.index + step]) this.index += step;
-    else if (this.canTurn(step)) await this.turn(step, step < 0 ? -1 : 0);
-    else return;
+    else if (this.#turning || !this.canTurn(step)) return;
+    else {
+      this.#turning = true;
+      await this.turn(step, step < 0 ? -1 : 0).finally(() => (this.#turning = false));
+    }
     this.#fire("move");
   }
 
@@ -126,6 +130,8 @@ export class Review extends EventTarget {
 
   // A row shows only what the server has kept.
   #save(labelsFor) {
+    // While the next page loads, a key meant for its first row must not relabel this page's last.
+    if (this.#turning) return Promise.resolve();
     const { row } = this;
     const saving = queue.then(async () => {
       const labels = labelsFor(row);
