@@ -19,9 +19,9 @@ from zicl.auto.method import AutoMethod
 from zicl.labeller import Labeller
 from zicl.models.steps import Progress, step
 from zicl.server.app import create_app
+from zicl.server.turns import taking_turns
 from zicl.server.web import create_router, runs, store
 from zicl.server.web import project as project_module
-from zicl.server.web.turns import taking_turns
 from zicl.server.worker import Worker
 from zicl.settings import Settings
 from zicl.task import Task

@@ -9,8 +9,11 @@ from fastapi import FastAPI
 
 from zicl import __version__
 from zicl.labeller import Labeller
+from zicl.server.api import create_api
+from zicl.server.batching import Batcher
 from zicl.server.failures import explain_failures
 from zicl.server.guards import Guards
+from zicl.server.recipes import Classifiers
 from zicl.server.web import create_router
 from zicl.server.worker import Worker
 from zicl.settings import Settings
@@ -39,7 +42,10 @@ def create_app(
     app = FastAPI(
         title="zicl", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
     )
+    app.state.worker = worker
     app.add_middleware(Guards, token=token)
     explain_failures(app)
     app.include_router(create_router(worker, settings, folder, loaded), include_in_schema=False)
+    classifiers = Classifiers(worker, settings, loaded, min_confidence)
+    app.include_router(create_api(classifiers, Batcher(worker, classifiers.labeller)))
     return app

@@ -1,6 +1,8 @@
 """Every failure as a status and `{"error": message}`, which Hugging Face's client shows too."""
 
 import json
+import logging
+import traceback
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
@@ -21,6 +23,14 @@ def failure(status: int, message: str, headers: Mapping[str, str] | None = None)
     # Escaped to ASCII, since a message may quote half an emoji.
     body = json.dumps({"error": message[:MAX_MESSAGE]})
     return Response(body, status, headers, "application/json")
+
+
+def log_fault(what: str, error: Exception) -> None:
+    """Without its message, which may quote a text."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logging.getLogger("zicl.server").error(
+        "%s failed with %s:\n%s", what, type(error).__name__, frames
+    )
 
 
 def explain_failures(app: FastAPI) -> None:
@@ -49,5 +59,6 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     if first["type"] == "json_invalid":
         cause = f"{first['ctx']['error']} at character {first['loc'][-1]}"
         return failure(422, f"The body is not valid JSON: {cause}.")
-    place = ".".join(map(str, first["loc"][1:] or first["loc"]))
+    path = [part for part in map(str, first["loc"]) if not part.startswith("(")]
+    place = ".".join(path[1:] or path)
     return failure(413 if first["type"] == "too_long" else 422, f"{place}: {first['msg']}.")

@@ -1,8 +1,6 @@
 """Who may call the server, how much they may send, and what a fault leaves in the log."""
 
-import logging
 import secrets
-import traceback
 from base64 import b64decode
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -12,14 +10,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from zicl.server.failures import failure
+from zicl.server.failures import failure, log_fault
 
 # JSON is held in memory, while the page's files are streamed to disk.
 MAX_BODY, MAX_UPLOAD = 10_000_000, 500_000_000
 UPLOAD_PATHS = ("/projects", "/codebooks")
 TOKEN_VARIABLE = "ZICL_SERVER_TOKEN"
-
-log = logging.getLogger("zicl.server")
 
 
 def is_loopback(host: str) -> bool:
@@ -51,9 +47,7 @@ class Guards:
         except ClientDisconnect:
             pass
         except Exception as error:
-            # Without its message, which may quote a text.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            log.error("A request failed with %s:\n%s", type(error).__name__, frames)
+            log_fault("A request", error)
             await failure(500, "The server failed; its log says where.")(scope, receive, send)
 
 

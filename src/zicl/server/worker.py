@@ -1,4 +1,4 @@
-"""The one thread that touches the models."""
+"""Whose turn it is to use the models."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 class Worker(ThreadPoolExecutor):
     """Runs functions one at a time, in the order they came: a model pass uses every core.
 
-    A long job keeps one short step queued at a time, so that all jobs take turns.
+    A long job keeps one short step queued at a time, so that all jobs take turns. No other lasting
+    thread should run torch: each starts an OpenMP team, and idle teams slow the busy one.
     """
 
     def __init__(self) -> None:

@@ -1,8 +1,6 @@
 """Fit and label projects in the background, one at a time. A stopped run can be continued."""
 
 import json
-import logging
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -21,16 +19,15 @@ from zicl.jobs.stream import batches
 from zicl.labeller import HARDWARE, Labeller
 from zicl.results import Explanation
 from zicl.sampling import draw
+from zicl.server.failures import log_fault
+from zicl.server.turns import taking_turns
 from zicl.server.web.project import Project, count_rows
 from zicl.server.web.shapes import Plan, Progress
 from zicl.server.web.store import Run
-from zicl.server.web.turns import taking_turns
 from zicl.server.worker import Worker
 from zicl.settings import Settings
 from zicl.tables import Table
 from zicl.task import Task
-
-log = logging.getLogger("zicl.server")
 
 
 class Stopped(ZiclError):
@@ -144,9 +141,7 @@ class Runner:
         except ZiclError as error:
             job.error = str(error)
         except Exception as error:
-            # Without its message, which may quote a text.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            log.error("Labelling failed with %s:\n%s", type(error).__name__, frames)
+            log_fault("Labelling", error)
             job.error = "Labelling failed; the server's log says where."
 
     def _classifier(self, project: Project, run: Run, table: Table, fields: Fields) -> Labeller:

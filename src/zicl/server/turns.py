@@ -1,11 +1,16 @@
 """Let a long job use the models between other people's requests."""
 
+import asyncio
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event, Lock
+from typing import TypeVar
 
 from zicl.models.steps import watch
 from zicl.server.worker import Worker
+
+Outcome = TypeVar("Outcome")
 
 
 @contextmanager
@@ -30,6 +35,19 @@ def taking_turns(worker: Worker, on_step: Callable[[], None]) -> Iterator[Callab
             yield next_turn
     finally:
         held.set()
+
+
+async def in_turns(worker: Worker, job: Callable[[], Outcome]) -> Outcome:
+    """Run a job that takes turns, on a thread that ends with it, as its OpenMP team then does."""
+
+    def run() -> Outcome:
+        with taking_turns(worker, lambda: None):
+            return job()
+
+    thread = ThreadPoolExecutor(1)
+    outcome = thread.submit(run)
+    thread.shutdown(wait=False)
+    return await asyncio.wrap_future(outcome)
 
 
 def _hold(worker: Worker) -> Event:

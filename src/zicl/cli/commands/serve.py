@@ -1,0 +1,74 @@
+"""`zicl serve`."""
+
+import os
+import signal
+import socket
+from argparse import Namespace
+from importlib.util import find_spec
+
+from zicl.cli import display
+from zicl.cli.job import given_settings
+from zicl.errors import ZiclError
+from zicl.settings import Settings
+from zicl.task import Task
+
+MIN_TOKEN_LENGTH = 16
+
+
+def run(options: Namespace) -> None:
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise ZiclError('The server needs FastAPI and uvicorn: pip install "zicl[serve]"')
+    token = _token(options.host)
+    with _bind(options.host, options.port) as listener:
+        import uvicorn
+
+        from zicl.labeller import Labeller
+        from zicl.server.app import create_app
+
+        given = given_settings(options)
+        loaded, min_confidence = Labeller.load(options.load, **given) if options.load else (None, 0)
+        settings = loaded.settings if loaded else Settings(**given)
+        app = create_app(settings, options.workspace.expanduser(), loaded, min_confidence, token)
+        # A wrong setting shows now, and no caller waits for a download.
+        with display.console(stderr=True).status("Loading the models"):
+            trial = Task.build(["negative", "positive"])
+            app.state.worker.submit(
+                lambda: (loaded or Labeller.fit(trial, settings, [])).method
+            ).result()
+
+        # An address may hold what someone searched for, so requests are not logged.
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
+        )
+        # uvicorn finishes the work in hand, then raises the signal again: this ends with status 0.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        display.print_notes([f"Serving at {url} (Ctrl-C stops it)"])
+        server.run([listener])
+
+
+def _token(host: str) -> str | None:
+    from zicl.server.guards import TOKEN_VARIABLE, is_loopback
+
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not token and is_loopback(host):
+        return None
+    if len(token) < MIN_TOKEN_LENGTH:
+        cause = "The token is too short" if token else f"Other machines can reach {host!r}"
+        raise ZiclError(
+            f"{cause}; set {TOKEN_VARIABLE} to a secret of {MIN_TOKEN_LENGTH} characters or more."
+        )
+    return token
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise ZiclError(f"Cannot listen: {error}. Choose another --port or --host.") from error
+    # asyncio sets this only on sockets that it made. Without it, a reply can wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
