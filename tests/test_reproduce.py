@@ -220,6 +220,7 @@ def test_results_of_two_setups_are_never_mixed(reproduce, data, tmp_path, capsys
         "-k=3": "k",
         "--text-prefix=Text:": "template",
         "--dtype=bfloat16": "precision",
+        "--load-arg=attn_implementation=eager": "set of loading arguments",
         "--hold-out=support": "held-out domain",
         f"--corpus={data / 'corpus/support.jsonl'}": "set of corpus files",
         f"--data={changed}": "version of the task cr",

@@ -150,8 +150,9 @@ class Runner:
             files = sorted(file for file in folder.iterdir() if file.is_file())
             store.require("version of the model", digest(fingerprint(files)))
         store.require("precision", model.precision)
-        if settings.load_args:  # by name only, since a value may be a token
-            store.require("set of loading arguments", sorted(settings.load_args))
+        # An access token changes no score.
+        arguments = sorted(x for x in (settings.load_args or {}).items() if x[0] != "token")
+        store.require("set of loading arguments", digest(repr(arguments)))
 
     def _targets(self, step: Step) -> list[int]:
         """Each row's gold label, or the wrong one that its last demonstration shows."""
