@@ -98,7 +98,7 @@ function summary(row) {
   const state = reviewState(row);
   if (state === "Confirmed") return "You confirmed this.";
   if (state) return `You corrected this from “${row.was.join(", ") || "no label"}”.`;
-  return row.confidence != null && `zicl puts its chance of being right at ${percent(row.confidence)}.`;
+  return row.confidence != null && `Confidence: ${percent(row.confidence)}, allowing for a text that fits no label.`;
 }
 
 function working({ demonstrations, prompt, decided_by }) {
