@@ -451,6 +451,36 @@ def test_auto_says_when_the_encoders_alone_decided(start, tiny):
     assert result.note.endswith("so the encoders decided")
 
 
+@pytest.mark.parametrize("kind", ["sglang", "ollama"])
+@pytest.mark.parametrize(
+    ("options", "row"),
+    [
+        ({"multi_label": True}, str),
+        ({}, lambda text: (text, "It is a kettle.")),
+        ({"labels": None}, lambda text: (text, LABELS)),
+    ],
+    ids=["multi-label", "pair", "choice"],
+)
+def test_other_kinds_of_task_lose_only_the_rejected_row(start, tiny, kind, options, row):
+    server, rows = start(kind), [row(text) for text in (*TEXTS[:2], "poison")]
+    server.fault = failing(error(400, "Content filter"), word="poison")
+    *scored, rejected = served(server, tiny, **options).fit(rows).classify(rows)
+    assert all(np.isfinite(list(result.scores.values())).all() for result in scored)
+    assert rejected.label is None
+    assert "Content filter" in rejected.note
+
+
+def test_quality_fast_learns_around_rejected_lessons(start, tiny, monkeypatch):
+    monkeypatch.setattr("zicl.methods.MIN_ROWS", 50)
+    monkeypatch.setattr("zicl.auto.fitting.MIN_SAMPLE", 50)
+    server, (texts, gold) = start("ollama"), zip(*reviews(90), strict=True)
+    server.fault = failing(error(400, "Content filter"), word="taxi")
+    model = served(server, tiny, quality="fast").fit(texts)
+    server.requests.clear()
+    assert np.mean(model.predict(texts) == np.array(gold)) >= 0.9
+    assert server.requests == []
+
+
 def test_the_student_keeps_rows_from_the_server(start, tiny):
     server = start("ollama")
     texts = [text for text, _ in reviews(700)]
