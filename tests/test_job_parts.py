@@ -53,9 +53,9 @@ def test_a_batchs_verdicts_replace_its_steps(tmp_path, monkeypatch):
                 return [Verdict([1.0], 1.0)]
 
             work.verdicts(batch, judge)
-    with closing(sqlite3.connect(tmp_path / "work")) as database:
+    with closing(sqlite3.connect(tmp_path / "work/work.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM work").fetchone() == (50,)
-    assert (tmp_path / "work").stat().st_size < 200_000
+    assert (tmp_path / "work/work.sqlite").stat().st_size < 200_000
 
 
 def test_a_step_is_reported_and_not_recalled_for_another_model():

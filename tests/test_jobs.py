@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from html.parser import HTMLParser
 from pathlib import Path
 
+import mock_servers
 import pytest
 from conftest import passages, reviews, save_tiny
 from huggingface_hub import constants
@@ -20,6 +22,7 @@ from zicl.auto import fitting
 from zicl.auto.method import AutoMethod
 from zicl.cli import main
 from zicl.jobs import journal, plan
+from zicl.models import loading
 from zicl.models.encoder import SentenceEncoder
 from zicl.models.engine import PackedScorer
 
@@ -164,8 +167,8 @@ def test_saved_work_is_private_and_holds_no_text(zicl):
     zicl(stop_at=passes - 1)
     (kept,) = set(files()) - {"in.csv"}
     assert b"kettle" in Path("in.csv").read_bytes()
-    assert b"kettle" not in Path(kept).read_bytes()
-    assert os.name == "nt" or stat.S_IMODE(os.stat(kept).st_mode) == 0o600
+    assert b"kettle" not in Path(kept, "work.sqlite").read_bytes()
+    assert os.name == "nt" or stat.S_IMODE(os.stat(kept).st_mode) == 0o700
 
 
 @pytest.mark.parametrize("full", ["journal", "output"])
@@ -177,7 +180,7 @@ def test_a_full_disk_loses_neither_the_work_nor_the_earlier_output(zicl, monkeyp
     expected, passes = zicl.unbroken()
     Path("out.csv").write_text("earlier")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    room = {"journal": 100_000, "output": 1_500_000}[full]
+    room = {"journal": 300_000, "output": 1_500_000}[full]
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
         status, done = zicl(), zicl.passes
@@ -253,7 +256,7 @@ def test_a_mistyped_run_or_a_quick_look_costs_no_saved_work(zicl):
 def test_damaged_saved_work_is_named(zicl):
     zicl(stop_at=3)
     (kept,) = set(files()) - {"in.csv"}
-    Path(kept).write_bytes(b"damaged" * 999)
+    Path(kept, "work.sqlite").write_bytes(b"damaged" * 999)
     assert zicl() == 2
     assert f"{kept} is damaged" in zicl.err
 
@@ -394,3 +397,40 @@ def test_on_the_summary_page_text_stays_text(zicl):
     assert not {"script", "img"} & set(tags)
     assert tags.count("rect") == 4
     assert {"<img>", "a&amp;b", "team: <script>alert(1)</script> (2)"} <= set(texts)
+
+
+def test_a_server_is_paid_once_and_a_quick_look_says_how_much(zicl, monkeypatch):
+    monkeypatch.setattr(zicl, "models", ["--method=no-demos", f"--model={mock_servers.MODEL}"])
+    texts = [text for text, _ in reviews(60)]
+    write_input(texts)
+    with mock_servers.serving(mock_servers.TOP_FEW["ollama"]) as server:
+        line = f"classify in.csv -o out.csv --labels negative,positive --server {server.url}"
+
+        def asked():
+            prompts = [request.text for request in server.requests if "Review" in request.text]
+            return prompts, sum(len(mock_servers.encode(x.text)) for x in server.requests)
+
+        assert zicl(f"{line} --limit 3") == 0
+        estimated = int(re.search(r"about ([\d,]+) tokens", zicl.err)[1].replace(",", ""))
+        loading._connect.cache_clear()
+        server.requests.clear()
+        refusal = mock_servers.error(401, "The key has expired")
+        server.fault = lambda request: refusal if len(server.requests) > 50 else None
+        assert zicl(line) == 2
+        loading._connect.cache_clear()
+        server.fault = lambda request: None
+        assert zicl(line) == 0
+        prompts, tokens = asked()
+    assert [sum(text in prompt for prompt in prompts) for text in texts[:BATCH]] == [1] * BATCH
+    assert estimated == pytest.approx(tokens, rel=0.3)
+
+
+def test_a_server_that_refuses_every_row_ends_the_job(zicl, monkeypatch):
+    monkeypatch.setattr(zicl, "models", ["--method=no-demos", f"--model={mock_servers.MODEL}"])
+    write_input(["A poison kettle.", "", "More poison."])
+    with mock_servers.serving(mock_servers.TOP_FEW["ollama"]) as server:
+        refusal = mock_servers.error(400, "Content filter")
+        server.fault = lambda request: refusal if "poison" in request.text else None
+        assert zicl(f"classify in.csv -o out.csv --labels bad,good --server {server.url}") == 2
+    assert "No row could be labelled" in zicl.err
+    assert "Content filter" in zicl.err

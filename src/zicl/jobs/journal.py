@@ -7,12 +7,14 @@ import errno
 import glob
 import hashlib
 import json
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -25,26 +27,32 @@ from zicl.results import Verdict
 
 SAVE_SECONDS = 2.0
 KEY_DIGITS = 16
+# With a write-ahead log, a save does not wait for the disk and a power cut still breaks nothing.
+# An exclusive one needs no shared memory, which network drives lack.
+SETUP = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS work (key PRIMARY KEY, value);
+"""
 
 Verdicts = Sequence[Verdict | Unusable]
 
 
 def journal_path(output: Path, job_key: str) -> Path:
-    """Each job has its own, so that a mistyped option does not cost another job's work."""
+    """Each job has its own folder, so that a mistyped option costs no other job its work."""
     return output.with_name(f".{output.name}.{job_key[:KEY_DIGITS]}.partial")
 
 
 def remove_journals(output: Path, job_key: str | None) -> None:
     """That of one job, or those of all that were started on this output."""
     key = job_key[:KEY_DIGITS] if job_key else "[0-9a-f]" * KEY_DIGITS
-    # SQLite leaves a second file beside a database when it is killed while writing.
-    for path in output.parent.glob(f".{glob.escape(output.name)}.{key}.partial*"):
-        with suppress(OSError):  # on Windows, the next run may have opened it already
-            path.unlink()
+    for path in output.parent.glob(f".{glob.escape(output.name)}.{key}.partial"):
+        shutil.rmtree(path, ignore_errors=True)  # on Windows, the next run may have it open
 
 
 class Journal:
-    """Implements `Store`. With no path, it keeps nothing. Threads may share it."""
+    """Implements `Store` in the folder `path`; with none, it keeps nothing. Thread-safe."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
@@ -129,16 +137,16 @@ class Journal:
     def _transaction(self, path: Path) -> Iterator[sqlite3.Connection]:
         try:
             if not self._database:
-                path.touch(0o600)
-                self._database = sqlite3.connect(path, check_same_thread=False)
-                self._database.execute("CREATE TABLE IF NOT EXISTS work (key PRIMARY KEY, value)")
+                path.mkdir(0o700, exist_ok=True)
+                self._database = sqlite3.connect(path / "work.sqlite", check_same_thread=False)
+                self._database.executescript(SETUP)
             with self._database:
                 yield self._database
         except sqlite3.OperationalError as error:
             full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
             raise OSError(errno.ENOSPC if full else errno.EIO, str(error), str(path)) from error
         except sqlite3.DatabaseError as error:
-            raise OSError(f"The saved work in {path} is damaged; delete that file.") from error
+            raise OSError(f"The saved work in {path} is damaged; delete that folder.") from error
 
 
 def _digest(key: object) -> bytes:
@@ -156,7 +164,8 @@ def _from_bytes(value: bytes) -> Arrays:
 
 def _pack(verdicts: Sequence[Verdict]) -> Arrays:
     # Floats go in arrays, since writing them as JSON would slow quality fast down.
-    probabilities, trusts, *others = zip(*verdicts, strict=True)
+    columns = (list(map(itemgetter(i), verdicts)) for i in range(len(Verdict._fields)))
+    probabilities, trusts, *others = columns
     return (
         np.fromiter(chain.from_iterable(probabilities), float),
         np.fromiter(map(len, probabilities), np.int32),

@@ -85,7 +85,8 @@ def run_job(
     with journal, ExitStack() as record_stack:
         # Every file is opened now, so that one that cannot be written is found before any work.
         with ExitStack() as stack:
-            results = open_results(to.output, table, task, to.scores, exact=to.exact_cells)
+            part = table.part(plan.rows) if plan.limit else table
+            results = open_results(to.output, part, task, to.scores, exact=to.exact_cells)
             writer = stack.enter_context(results)
             if to.record:
                 record = record_stack.enter_context(replace_on_success(to.record, "utf-8"))

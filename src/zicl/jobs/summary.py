@@ -50,7 +50,7 @@ def open_summary(
             yield lambda tally: file.writelines(_page(tally, by, title))
         return
     columns = {**({"group": str} if by else {}), "label": str, "rows": int, "share": float}
-    with open_writer(path, table, columns, hidden=table.columns) as writer:
+    with open_writer(path, table.part(tuple), columns, hidden=table.columns) as writer:
 
         def write(tally: Tally) -> None:
             for group, _, lines in _sections(tally):
