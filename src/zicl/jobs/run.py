@@ -140,12 +140,12 @@ class _Run:
         for batch in labelled:
             groups = [cell_text(row.get(by)) for row, _ in batch] if by else []
             tally.add([result for _, result in batch], groups)
-            _check_hope(tally, HOPELESS_ROWS)
+            check_hope(tally, HOPELESS_ROWS)
             self.status.rows = tally.rows
             self.report(None)
             for row, result in batch:
                 writer.write(row, added_cells(result, scores))
-        _check_hope(tally, 1)
+        check_hope(tally, 1)
         return tally
 
     def _counted_values(self) -> Iterator[object]:
@@ -156,6 +156,7 @@ class _Run:
         self.status.total = count
 
 
-def _check_hope(tally: Tally, failures: int) -> None:
+def check_hope(tally: Tally, failures: int) -> None:
+    """End a job in which this many rows have failed, and none has a result."""
     if tally.failed >= failures and not tally.judged:
         raise ZiclError(f"No row could be labelled; the first one's note is: {tally.failure}.")
