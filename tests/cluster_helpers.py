@@ -38,7 +38,8 @@ def read_parts(folder):
 
 def assert_same(found, expected):
     assert found.schema == expected.schema
-    for name in expected.column_names:
-        cells = expected[name].to_pylist()
-        rounded = pa.types.is_floating(expected[name].type)
-        assert found[name].to_pylist() == (pytest.approx(cells, abs=2e-4) if rounded else cells)
+    tables = (table.to_pylist(maps_as_pydicts="strict") for table in (found, expected))
+    for row, wanted in zip(*tables, strict=True):
+        for name, cell in wanted.items():
+            rounded = isinstance(cell, float | dict)
+            assert row[name] == (pytest.approx(cell, abs=2e-4) if rounded else cell), (row, wanted)

@@ -151,7 +151,7 @@ def test_a_changed_job_reuses_nothing_and_spares_the_old_result_until_done(run, 
     [
         ("rows -o rows/out --ray local", "overlaps the input"),
         ("rows/day=8 -o rows --ray local", "overlaps the input"),
-        ("rows -o rows/out.csv --ray local", "would change the input"),
+        ("rows -o rows/out.csv --ray local", "is an input"),
         ("rows -o mine --ray local", "is in the way"),
         ("rows -o out --ray local --limit 5", "quick look"),
         ("rows -o out --ray local --summary out/shares.csv", "only the parts"),
