@@ -180,3 +180,19 @@ def test_a_pandas_index_is_kept(tiny):
 )
 def test_an_option_completes_an_open_sentence_or_answers_a_question(text, option, expected):
     assert ending(text, option, None) == expected
+
+
+@pytest.mark.parametrize("kind", ["multi", "pair"])
+def test_examples_pull_the_scores_towards_their_labels(kind, tiny):
+    texts = [text for text, _ in reviews(12)]
+    rows = texts if kind == "multi" else list(zip(texts, texts[::-1], strict=True))
+    options = {"labels": ["a", "b"], "multi_label": kind == "multi", **tiny}
+    chances = []
+    for usual, rare in ("ab", "ba"):
+        examples = list(zip(rows, [rare, *[usual] * 11], strict=True))
+        if kind == "multi":
+            examples[1:3] = [(rows[1], []), (rows[2], ["a", "b"])]
+        model = zicl.ZICLClassifier(**options, examples=examples).fit(rows)
+        chances.append(model.predict_proba(rows).mean(0))
+    assert chances[0][0] > chances[1][0]
+    assert chances[0][1] < chances[1][1]

@@ -53,7 +53,7 @@ class Fields:
 
 def read_examples(path: Path, fields: Fields) -> list[tuple[object, object]]:
     """(text, label) from a table with a "label" column, and the input's text columns if it can."""
-    with open_table(path) as table:
+    with open_table(path, text_columns=fields.text) as table:
         named = (x for x in table.columns if name_key(x) in ("label", "labels", "answer"))
         label = next(named, None) or table.column("label")
         try:

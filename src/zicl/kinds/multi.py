@@ -9,11 +9,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from zicl.auto.excerpt import excerpts
-from zicl.auto.fitting import fit_auto
+from zicl.auto.fitting import MIN_ROWS, fit_auto
 from zicl.auto.method import AutoFit, AutoMethod
 from zicl.auto.ridge import Linear, Ridge
 from zicl.corpus import split_sentences
@@ -31,6 +33,8 @@ from zicl.task import Label, Task
 SCORE, GAP_TO_BEST, CLAUSE_SHARE, CLAUSE_GAIN = 0.68, 0.14, 2.5, 3.9
 BIAS, CROWDING = 0.8, 1.36
 MIN_NEARNESS = 0.05
+# A text has no label when it is far less near to any than the typical row is.
+EVERYDAY_NEARNESS, USUAL_NEARNESS, BAR_SHARE, BAR_SLOPE = 0.1, 0.3, 0.6, 40
 # Fewer labels than this need one more to be ranked against, or a text could never have none.
 MIN_RANKED = 3
 NOTHING = Label("something else", catch_all=True)
@@ -42,7 +46,16 @@ _CLAUSE_BREAK = re.compile(r"[,;]\s+|[，；]|\s+(?:and|but)\s+")
 class MultiFit:
     ranking: AutoFit
     everyday: Array  # each ranked label's mean similarity to everyday texts
+    usual: float  # how near the typical row is to its nearest label
     correction: Linear | None = None  # from an embedding, learned on the user's examples
+
+
+class Nearness(NamedTuple):
+    """(texts, labels): how much nearer to each label than everyday texts are."""
+
+    whole: Array
+    clause: Array  # the nearest clause, or the whole text
+    vectors: Array
 
 
 def fit_multi(
@@ -61,25 +74,31 @@ def fit_multi(
     meanings = ranker.fit.judge.meanings
     everyday = (ranker.encoders.embed_starter() @ meanings.vectors.T).mean(0)
     everyday[[label.catch_all for label in labels]] = everyday.mean()
-    method = MultiMethod(MultiFit(ranker.fit, everyday), task, settings, model)
+    method = MultiMethod(MultiFit(ranker.fit, everyday, USUAL_NEARNESS), task, settings, model)
+    nearness = method.nearness(texts) if texts else None
+    if nearness and len(texts) >= MIN_ROWS:
+        method.fit = replace(method.fit, usual=float(np.median(nearness.clause.max(1))))
     if examples:
         method.fit = replace(method.fit, correction=_learn_correction(method, task, examples))
-    return method, dict(zip(texts, method.conclude(texts, verdicts), strict=True))
+    known = method.conclude(nearness, verdicts) if nearness else []
+    return method, dict(zip(texts, known, strict=True))
 
 
 def _learn_correction(
     method: "MultiMethod", task: Task, examples: Sequence[Example]
 ) -> Linear | None:
     texts = [str(text) for text, _ in examples]
+    nearness = method.nearness(texts)
+    verdicts = method.conclude(nearness, method.ranker.judge(texts))
     errors = {
-        text: np.isin(task.names, names) - np.array(verdict.probabilities)
-        for text, (_, names), verdict in zip(texts, examples, method.judge(texts), strict=True)
+        row: np.isin(task.names, names) - np.array(verdict.probabilities)
+        for row, ((_, names), verdict) in enumerate(zip(examples, verdicts, strict=True))
         if isinstance(verdict, Verdict)
     }
     if (count := len(errors)) < 2:
         return None
-    vectors = method.ranker.encoders.embed(method.shorten(list(errors)))
-    head, _ = Ridge(vectors).fit(np.array(list(errors.values())), 0.5 / count)
+    ridge = Ridge(nearness.vectors[list(errors)])
+    head, _ = ridge.fit(np.array(list(errors.values())), 0.5 / count)
     return head.rescaled(CORRECTION * count / (count + 10))
 
 
@@ -93,50 +112,51 @@ class MultiMethod:
         self._catch_all = np.array([label.catch_all for label in task.labels])
 
     def judge(self, items: Sequence[str]) -> list[Verdict | Unusable]:
-        return self.conclude(items, self.ranker.judge(items))
+        return self.conclude(self.nearness(items), self.ranker.judge(items))
 
     def show(self, item: str) -> Working:
         working = self.ranker.show(item)
         return working._replace(decided_by=f"{working.decided_by}, and by the text's clauses")
 
-    def shorten(self, texts: Sequence[str]) -> list[str]:
-        return excerpts(texts, self.ranker.reader.model.tokenizer, self.fit.ranking.text_tokens)[0]
-
-    def conclude(
-        self, texts: Sequence[str], rankings: Sequence[Verdict | Unusable]
-    ) -> list[Verdict | Unusable]:
-        results = list(rankings)
-        ranked = {i: each for i, each in enumerate(rankings) if isinstance(each, Verdict)}
-        if ranked:
-            shown = self.shorten([texts[i] for i in ranked])
-            own = self._probabilities(shown, np.array([x.probabilities for x in ranked.values()]))
-            for (i, ranking), probabilities in zip(ranked.items(), own.tolist(), strict=True):
-                results[i] = ranking._replace(probabilities=probabilities, trust=1.0)
-        return results
-
-    def _probabilities(self, texts: Sequence[str], rankings: Array) -> Array:
-        fit, count = self.fit, len(self._catch_all)
-        scores = centred(np.log(rankings + 1e-30)) / fit.ranking.confidence.sharpness
-        parts = [list(dict.fromkeys([text, *_clauses(text)])) for text in texts]
+    def nearness(self, texts: Sequence[str]) -> Nearness:
+        ranking = self.fit.ranking
+        shown, _ = excerpts(texts, self.ranker.reader.model.tokenizer, ranking.text_tokens)
+        parts = [list(dict.fromkeys([text, *_clauses(text)])) for text in shown]
         starts = list(accumulate(map(len, parts[:-1]), initial=0))
         vectors = self.ranker.encoders.embed([part for each in parts for part in each])
-        similarities = fit.ranking.judge.meanings.similarities(vectors) - fit.everyday
-        nearest = np.maximum.reduceat(similarities, starts)
+        leads = ranking.judge.meanings.similarities(vectors) - self.fit.everyday
+        return Nearness(leads[starts], np.maximum.reduceat(leads, starts), vectors[starts])
+
+    def conclude(
+        self, nearness: Nearness, rankings: Sequence[Verdict | Unusable]
+    ) -> list[Verdict | Unusable]:
+        level = [1.0] * len(self.fit.everyday)
+        ranked = np.array([x.probabilities if isinstance(x, Verdict) else level for x in rankings])
+        return [
+            each._replace(probabilities=own, trust=1.0) if isinstance(each, Verdict) else each
+            for each, own in zip(rankings, self._chances(nearness, ranked).tolist(), strict=True)
+        ]
+
+    def _chances(self, nearness: Nearness, rankings: Array) -> Array:
+        fit, count = self.fit, len(self._catch_all)
+        scores = centred(np.log(rankings + 1e-30)) / fit.ranking.confidence.sharpness
+        nearest = nearness.clause.max(1, keepdims=True)
         odds = (
             SCORE * scores
             + GAP_TO_BEST * (scores - scores.max(1, keepdims=True))
-            + CLAUSE_SHARE * nearest / (nearest.max(1, keepdims=True).clip(0) + MIN_NEARNESS)
-            + CLAUSE_GAIN * (nearest - similarities[starts])
+            + CLAUSE_SHARE * nearness.clause / (nearest.clip(0) + MIN_NEARNESS)
+            + CLAUSE_GAIN * (nearness.clause - nearness.whole)
             + BIAS
             - CROWDING * math.log(max(scores.shape[1], MIN_RANKED + 1))
         )[:, :count]
+        has_any = sigmoid(BAR_SLOPE * (nearest - BAR_SHARE * (fit.usual - EVERYDAY_NEARNESS)))
+        probabilities = sigmoid(odds) * has_any
         if fit.correction:
-            odds += fit.correction(vectors[starts])
-        probabilities = sigmoid(odds)
+            probabilities = sigmoid(logit(probabilities) + fit.correction(nearness.vectors))
         if self._catch_all.any() and count > 1:
             others = probabilities[:, ~self._catch_all].max(1, keepdims=True)
             probabilities[:, self._catch_all] = 1 - others
-        return probabilities
+        return np.asarray(probabilities)
 
 
 def _clauses(text: str) -> list[str]:

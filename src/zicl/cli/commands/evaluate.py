@@ -142,7 +142,9 @@ def _export_sample(options: Namespace, table: Table) -> None:
     if "prediction" not in hidden:
         hidden = []
     drawn = blind_sample(table.rows(), options.sample, options.seed or 0, hidden)
-    with open_writer(options.output, table, {"gold": str}, hidden=hidden) as writer:
+    with open_writer(
+        options.output, table.part(lambda: drawn), {"gold": str}, hidden=hidden
+    ) as writer:
         for row in drawn:
             writer.write(row, {})
     display.print_notes(
