@@ -10,6 +10,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 import schemathesis
+from conftest import reviews
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, seed, settings, strategies
@@ -297,6 +298,14 @@ def test_rows_can_have_several_labels_or_none(web):
     lines = web.get(f"{web.path}/labelled.jsonl").text.splitlines()
     assert [json.loads(line)["prediction"] for line in lines[3:5]] == [["food", "price"], []]
     assert 4 in [x["number"] for x in web.read("/rows", label="price", view="reviewed")["rows"]]
+
+
+@pytest.mark.external
+def test_a_large_file_can_be_labelled_quickly(web):
+    web.add(as_csv([text for text, _ in reviews(1100)]))
+    web.label(plan(classifier="fast"))
+    assert "student alone" in web.read("/rows/1/explanation")["decided_by"]
+    assert (web.read("/rows")["total"], web.read("/rows", view="suggested")["total"]) == (1100, 100)
 
 
 def test_a_workbooks_sheet_can_be_chosen(web):
