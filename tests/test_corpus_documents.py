@@ -77,6 +77,11 @@ def test_split_sentences(document, expected):
     assert split_sentences(document) == expected
 
 
+def test_text_with_no_full_stops_is_divided():
+    assert list(map(len, split_sentences("word " * 8001))) == [19_999, 19_999, 4]
+    assert list(map(len, split_sentences("a " + "字" * 40_001))) == [1, 20_000, 20_000, 1]
+
+
 MARKDOWN = """---
 title: Hidden
 ---

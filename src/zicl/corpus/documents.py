@@ -1,6 +1,7 @@
 """From files and folders of raw text to documents, and from a document to its sentences."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,9 @@ from zicl.tables.text_file import TextFile, is_gzipped
 
 PROSE_SUFFIXES = (".txt", *MARKDOWN_SUFFIXES)
 SUFFIXES = sorted({*PROSE_SUFFIXES, *READERS})
+MAX_SENTENCE = 20_000
+# Text with no full stops is divided at a space, or failing that anywhere.
+_STRETCH = re.compile(rf"\S.{{0,{MAX_SENTENCE - 1}}}(?= |$)|\S{{{MAX_SENTENCE}}}")
 
 
 class Document(NamedTuple):
@@ -117,8 +121,9 @@ def split_sentences(document: str) -> list[str]:
     # sentencex refuses half an emoji, which JSON can hold.
     document = document.encode("utf-8", "replace").decode("utf-8")
     # The corpus's language is unknown; the English rules know other scripts' full stops too.
-    pieces = sentencex.segment("en", document)
-    return [" ".join(piece.split()) for piece in pieces if any(map(str.isalnum, piece))]
+    lines = (" ".join(piece.split()) for piece in sentencex.segment("en", document))
+    pieces = (piece for line in lines for piece in _STRETCH.findall(line))
+    return [piece for piece in pieces if any(map(str.isalnum, piece))]
 
 
 def domain_of(file: Path) -> str:

@@ -17,7 +17,7 @@ from zicl.corpus import Index, RawText, build_index, measure_coverage
 from zicl.corpus.building import Embed, Progress
 from zicl.errors import ZiclError
 from zicl.models import Encoder
-from zicl.settings import SMALL_ENCODER
+from zicl.settings import Settings
 from zicl.tables import open_table, row_text
 from zicl.tables.terminal import printable
 
@@ -103,13 +103,10 @@ def _view(options: Namespace) -> Index:
 
 
 def _encoder(options: Namespace, index: Index | None) -> Encoder:
-    from zicl.models.encoder import load_encoder  # `info` alone needs no torch
+    from zicl.paper import encoder_for  # `info` alone needs no torch
 
-    name = options.encoder or (index.encoder_name if index else SMALL_ENCODER)
-    encoder = load_encoder(name, options.device, options.dtype)
-    if index:
-        index.check_encoder(encoder)
-    return encoder
+    settings = Settings(encoder=options.encoder, device=options.device, dtype=options.dtype)
+    return encoder_for(settings, index)
 
 
 def _embedding(options: Namespace, encoder: Encoder) -> AbstractContextManager[Embed]:
