@@ -174,13 +174,13 @@ def test_blank_and_repeated_names_survive(tmp_path: Path) -> None:
         ("in.csv", 'id,text\n1,fine\n2,"open\n3,lost\n', "Line 3 .* quotation mark"),
         ("in.csv", 'id,text\n1,"a\nb"\n2,good, cheap\n', "Line 4 .* 3 cells but the header has 2"),
         ("in.csv", "i\0d\0,\0t\0\n\0", "UTF-8"),
-        ("in.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not valid JSON"),
+        ("in.jsonl", '{"text": "a"}\n{\n "text": \n}', "Line 2 .* not valid JSON"),
         ("in.json", '[{"text": "a"},\n{"text": "b"}', "Line 2 .* not valid JSON"),
         ("in.json", '[{"text": "a"}]\n[{"text": "b"}]', "Line 2 .* after the end"),
         ("in.json", '{"id": "a", "data": [{"text": "a"}]}', "rows inside it"),
         ("in.json", '{"text": {"0": "a", "1": "b"}}', "rows inside it"),
         ("in.json", "[]", "is empty"),
-        ("in.jsonl", "5", "not a JSON object"),
+        ("in.jsonl", "5", "no line of valid JSON"),
         ("in.pdf", "", "one of .csv"),
         ("in.xlsx", CLEAN, "as an Excel workbook"),
         ("in.parquet", CLEAN, "as Parquet"),
@@ -191,6 +191,17 @@ def test_blank_and_repeated_names_survive(tmp_path: Path) -> None:
 def test_broken_files_are_explained(tmp_path: Path, name: str, content: str, message: str) -> None:
     with pytest.raises(ZiclError, match=message):
         rows_of(save(tmp_path, content, name))
+
+
+@pytest.mark.parametrize("bad", ['{"text": ', '{"text": "cut off', "null", "{'text': 'a'}", "oops"])
+@pytest.mark.parametrize("before", [0, 1, 20_000])
+def test_a_bad_json_line_is_kept_as_a_row(tmp_path: Path, bad: str, before: int) -> None:
+    good = '{"body": "fine"}\n'
+    with open_table(save(tmp_path, f"{good * before}{bad}\n{good}{bad}", "in.jsonl")) as table:
+        kept = {"unreadable_line": bad.strip()}
+        assert list(table.rows())[before:] == [kept, {"body": "fine"}, kept]
+        assert table.text_columns() == ["body"]
+        assert table.notes == ["Lines that are not JSON objects, kept in 'unreadable_line': 2"]
 
 
 def test_missing_file(tmp_path: Path) -> None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from zicl.errors import ZiclError
+from zicl.items import Unusable
 from zicl.lists import cell_list
 from zicl.tables import Table, open_table, row_text
-from zicl.tables.cells import Row, cell_text
+from zicl.tables.cells import UNREADABLE, Row, cell_text
 from zicl.tables.columns import name_key
 from zicl.tables.replies import without_quoted
 
@@ -24,8 +25,7 @@ class Fields:
         pair = self.pair and table.column(self.pair)
         choices = tuple(map(table.column, self.choices))
         others = {pair, *choices}
-        rest = [column for column in table.columns if column not in others]
-        text = table.text_columns(self.text or (rest if len(rest) == 1 else ()))
+        text = table.text_columns(self.text, besides=others)
         if others.intersection(text):
             raise ZiclError(
                 f"The column {text[0]!r} cannot be the text as well; name that with --text-column."
@@ -35,6 +35,8 @@ class Fields:
     def read(self, row: Row) -> object:
         """What `Labeller.label` takes for this row."""
         text = self._text(row, self.text)
+        if not text and row.get(UNREADABLE):
+            return Unusable("the line is not a JSON object")
         if self.pair:
             return text, self._text(row, [self.pair])
         if not self.choices:

@@ -10,6 +10,8 @@ from decimal import Decimal
 from typing import Any
 
 Row = dict[str, Any]
+# The column that keeps a line which could not be parsed.
+UNREADABLE = "unreadable_line"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from zicl.errors import ZiclError
-from zicl.tables.cells import Row, exact_number
+from zicl.tables.cells import UNREADABLE, Row, exact_number
 from zicl.tables.columns import TEXT_NAMES, name_key
 from zicl.tables.limits import MAX_CHARACTERS, MAX_NESTING, check_width, too_long
 from zicl.tables.source import Request
 from zicl.tables.text_file import TextFile
 
 BLOCK_CHARACTERS = 1 << 18
+ADVICE = 'write each row as an object, such as {"text": "..."}'
 _decode_at = json.JSONDecoder(parse_float=exact_number, strict=False).raw_decode
 # Files joined end to end keep their byte-order marks.
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")
+# A whole line with the next row or the file's end below it, unlike a line of an indented object.
+_OWN_LINE = re.compile(r"^(.*)(?:\n\s*^(?=\{)|\s*\Z)", re.MULTILINE)
+
+
+class _MalformedError(ZiclError):
+    pass
 
 
 class JsonReader:
@@ -28,15 +35,18 @@ class JsonReader:
         self._file = TextFile(request.source, request.encoding)
         # Any row may bring a new key, and a CSV header needs them all before the first row.
         keys: Row = {}
-        count = 0
+        count = self._unreadable = 0
         for count, row in enumerate(self.rows(), 1):
             keys.update(row)
+            self._unreadable += UNREADABLE in row
             check_width(self._file.name, len(keys))
             if _nests_too_deeply(row):
                 raise _too_deep(f"Row {count} of {self._file.name}")
         self.columns = self.header = list(keys)
         if not keys:
             raise ZiclError(f"{self._file.name} is empty; it needs a JSON object for each row.")
+        if self._unreadable == count:
+            raise ZiclError(f"{self._file.name} has no line of valid JSON; {ADVICE}.")
         if count == 1 and _wraps_rows(keys, request):
             raise ZiclError(
                 f"{self._file.name} is one JSON object with the rows inside it; "
@@ -52,10 +62,11 @@ class JsonReader:
                 if window.has_more():
                     raise window.error("comes after the end of the array")
             while window.has_more():
-                yield window.row()
+                yield window.row_or_line()
 
     def notes(self) -> list[str]:
-        return self._file.notes
+        kept = f"Lines that are not JSON objects, kept in {UNREADABLE!r}: {self._unreadable:,}"
+        return self._file.notes + ([kept] if self._unreadable else [])
 
 
 class _Window:
@@ -89,10 +100,10 @@ class _Window:
                 # The row may only have been cut by the window's end.
                 fault = f"is not valid JSON ({getattr(error, 'msg', error)})"
                 if len(self._text) - self._position > MAX_CHARACTERS:
-                    raise self.error(
-                        f"{fault}, or has over {MAX_CHARACTERS:,} characters"
+                    raise ZiclError(
+                        f"{self._place()} {fault}, or has over {MAX_CHARACTERS:,} characters."
                     ) from error
-                if not self._slide():
+                if self._is_whole_line() or not self._slide():
                     raise self.error(fault) from error
         if end - self._position > MAX_CHARACTERS:
             raise too_long(self._place())
@@ -101,10 +112,22 @@ class _Window:
         self._position = end
         return value if isinstance(value, dict) else {"text": value}
 
+    def row_or_line(self) -> Row:
+        try:
+            return self.row()
+        except _MalformedError:
+            if not (line := _OWN_LINE.match(self._text, self._position)):
+                raise
+            self._position = line.end()
+            return {UNREADABLE: line[1].rstrip()}
+
     def error(self, fault: str) -> ZiclError:
-        return ZiclError(
-            f'{self._place()} {fault}; write each row as an object, such as {{"text": "..."}}.'
-        )
+        return _MalformedError(f"{self._place()} {fault}; {ADVICE}.")
+
+    def _is_whole_line(self) -> bool:
+        """Whether reading on, which a file of many bad lines would do for each, cannot help."""
+        line = _OWN_LINE.match(self._text, self._position)
+        return bool(line and len(self._text) - line.end() > BLOCK_CHARACTERS // 2)
 
     def _place(self) -> str:
         line = self._lines_above + self._text.count("\n", 0, self._position) + 1

@@ -1,14 +1,14 @@
 """An input as rows that can be read any number of times."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import Protocol, Self
 
 from zicl.errors import ZiclError
-from zicl.tables.cells import Row
+from zicl.tables.cells import UNREADABLE, Row
 from zicl.tables.columns import free_text_columns, listed, name_key
 from zicl.tables.delimited import DelimitedReader
 from zicl.tables.folder import FolderReader, sha256_of_folder, would_be_document
@@ -112,18 +112,21 @@ class Table:
             )
         return column
 
-    def text_columns(self, requested: Sequence[str] = ()) -> list[str]:
+    def text_columns(
+        self, requested: Sequence[str] = (), besides: Collection[str | None] = ()
+    ) -> list[str]:
         """Return the requested columns; by default "text", or the one column of free text."""
         if requested:
             return list(dict.fromkeys(self.column(name) for name in requested))
-        if column := self._find("text"):
+        columns = [name for name in self.columns if name not in (*besides, UNREADABLE)]
+        if (column := self._find("text")) and column in columns:
             return [column]
-        if len(self.columns) == 1:
-            return list(self.columns)
+        if len(columns) == 1:
+            return columns
         sample = list(islice(self.rows(), SAMPLE_ROWS))
         if not sample:
             raise ZiclError(f"{self.name} has a header but no rows; add the texts to classify.")
-        plausible = free_text_columns(self.columns, sample)
+        plausible = free_text_columns(columns, sample)
         if len(plausible) != 1:
             raise ZiclError(
                 f"Cannot tell which column of {self.name} holds the text; "
