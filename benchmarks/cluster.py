@@ -14,7 +14,7 @@ from benchmarks import data
 from benchmarks.report import Report, accuracy
 from benchmarks.speed import seconds_for
 
-TASK, ROWS = "tweet", 15_000
+TASK, ROWS = "tweet", 14_000
 
 
 def run(options: Namespace) -> None:

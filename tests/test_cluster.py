@@ -20,6 +20,8 @@ from zicl.cluster.dataset import Dataset
 from zicl.cluster.place import Place
 from zicl.cluster.workers import GIB, Needs, plan_workers
 from zicl.errors import ZiclError
+from zicl.items import Unusable
+from zicl.jobs.faults import FAILED
 from zicl.jobs.fields import Fields
 from zicl.jobs.plan import Recipe
 from zicl.labeller import Labeller
@@ -146,6 +148,15 @@ def test_a_changed_job_reuses_nothing_and_spares_the_old_result_until_done(run, 
     assert len(list((tmp_path / "out/_zicl").iterdir())) == 2
 
 
+def test_a_job_in_which_every_row_fails_stops_early(run, pool, monkeypatch):
+    def fail(self, items):
+        return [Unusable(FAILED)] * len(items)
+
+    monkeypatch.setattr("zicl.paper.PaperMethod.judge", fail)
+    assert "No row could be" in run("rows -o out --ray local --method no-demos", status=2)
+    assert pool.done < 6
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -230,6 +241,7 @@ def node(cores, memory, gpus=0):
     [
         ([node(8, 64)], None, None, (8, 1, 0)),
         ([node(16, 12)], None, None, (4, 4, 0)),
+        ([node(8, 10)], None, None, (2, 4, 0)),
         ([node(4, 2)], None, None, (1, 4, 0)),
         ([{"memory": GIB}, node(8, 64), node(8, 64)], None, 4, (4, 4, 0)),
         ([node(8, 64), node(16, 64, 2), node(32, 64, 8)], None, None, (10, 4, 1)),

@@ -25,7 +25,7 @@ class Courier:
         if isinstance(self._labeller.fitted, FastFit):
             return NO_MODEL
         small = settings.server or str(settings.model).partition("@")[0] == SMALL_MODEL
-        return Needs((3 if small else 6) * GIB, settings.device)
+        return Needs((4 if small else 8) * GIB, settings.device)
 
     def judge(self, items: Sequence[Item]) -> Verdicts:
         judged = self._labeller.verdicts(items, self._judge)

@@ -18,7 +18,7 @@ from zicl.errors import ZiclError
 from zicl.jobs.destination import Destination
 from zicl.jobs.plan import Plan
 from zicl.jobs.record import describe_run, record_text
-from zicl.jobs.run import Outcome, Status, models_of
+from zicl.jobs.run import HOPELESS_ROWS, Outcome, Status, check_hope, models_of
 from zicl.jobs.summary import open_summary
 from zicl.jobs.tally import Tally
 from zicl.tables import Table, open_writer
@@ -66,7 +66,9 @@ def run_partitioned(
         for done in finished:
             on_status(status)
             tally += next(made) if done is None else done
+            check_hope(tally, HOPELESS_ROWS)
             status.rows = tally.rows
+        check_hope(tally, 1)
         facts = describe_run(recipe, labeller, tally)
         facts |= {"resumed": status.resumed, "seconds": round(time.perf_counter() - started, 1)}
         parts.publish(pieces, record_text(facts, plan, ()), kept)

@@ -42,5 +42,6 @@ def plan_workers(
         return Workers(int(size), cores, 1)
     if cores is None:
         needed = max(node["CPU"] / max(1, node["memory"] // needs.memory) for node in nodes)
-        cores = min(math.ceil(needed), int(min(node["CPU"] for node in nodes)))
+        fewest = int(min(node["CPU"] for node in nodes))
+        cores = fewest // max(1, fewest // math.ceil(needed))  # with any that would be left over
     return Workers(int(sum(node["CPU"] // cores for node in nodes)), cores, 0)
