@@ -9,13 +9,22 @@ from importlib import import_module
 from zicl.cli.arguments import build_parser
 from zicl.errors import ZiclError
 
+ENVIRONMENT = {
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    # oneDNN and torch's wrapper of it each keep a kernel for every shape of batch. At their
+    # default of 1,024 kernels, batches of changing size slowly fill a gigabyte.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
+    "LRU_CACHE_CAPACITY": "64",
+}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows pipe is not UTF-8
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     try:
         options = build_parser().parse_args(argv)
         # Imported after parsing, so that --help loads no library.

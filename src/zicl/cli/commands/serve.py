@@ -13,17 +13,12 @@ from zicl.settings import Settings
 from zicl.task import Task
 
 MIN_TOKEN_LENGTH = 16
-# oneDNN and torch's wrapper of it each keep a kernel for every shape of batch. At their default
-# of 1,024 kernels, batches of changing size slowly fill a gigabyte.
-KERNEL_CACHES, CACHED_KERNELS = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), 64
 
 
 def run(options: Namespace) -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise ZiclError('The server needs FastAPI and uvicorn: pip install "zicl[serve]"')
     token = _token(options.host)
-    for variable in KERNEL_CACHES:
-        os.environ.setdefault(variable, str(CACHED_KERNELS))
     with _bind(options.host, options.port) as listener:
         import uvicorn
 
