@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -74,12 +75,13 @@ def test_parts_equal_one_process_and_keep_the_partitions(run, tmp_path):
     run("rows.parquet -o one.parquet --scores")
     told = run(f"{(tmp_path / 'rows').as_uri()} -o out --scores --ray local")
     assert_same(read_parts("out"), pq.read_table("one.parquet"))
+    assert pl.read_parquet("out").height == len(pd.read_parquet("out")) == 80
     assert "80 rows" in told
     assert "'note_2'" in told
     assert {path.name for path in (tmp_path / "out").iterdir()} == {
-        *("day=007", "day=8", "_SUCCESS", "_zicl")
+        *("day=007", "day=8", "_SUCCESS")
     }
-    records = ("one.parquet.run.json", "out/_zicl/run.json")
+    records = ("one.parquet.run.json", "out.run.json")
     one, many = (json.loads((tmp_path / x).read_bytes()) for x in records)
     assert many["label_counts"] == one["label_counts"]
 
@@ -114,12 +116,16 @@ def test_a_stopped_job_does_only_what_is_left(run, pool, tmp_path, monkeypatch):
     assert not list((tmp_path / "out").rglob("*.parquet"))
     damaged = min((tmp_path / "out/_zicl").glob("part-*"))
     damaged.write_bytes(damaged.read_bytes()[:100])
-    monkeypatch.delattr(Labeller, "fit")
-    for left in (3, 0):
+    with monkeypatch.context() as patch:
+        patch.delattr(Labeller, "fit")
         assert "Resuming" in run(line.format("out"))
-        assert pool.done == left
-        assert_same(read_parts("out"), read_parts("whole"))
-        assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    assert pool.done == 3
+    resumed = read_parts("out"), (tmp_path / "out.csv").read_bytes()
+    run(line.format("out"))
+    assert pool.done == 0
+    assert resumed == (read_parts("out"), (tmp_path / "out.csv").read_bytes())
+    assert_same(read_parts("out"), read_parts("whole"))
+    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
 def test_a_stopped_job_on_a_file_does_only_what_is_left(run, pool, tmp_path, monkeypatch):
@@ -145,7 +151,7 @@ def test_a_changed_job_reuses_nothing_and_spares_the_old_result_until_done(run, 
     assert pool.done == 4
     assert len(read_parts("out")) == 50
     assert set(read_parts("out")["prediction"].to_pylist()) <= {"hot", "cold", None}
-    assert len(list((tmp_path / "out/_zicl").iterdir())) == 2
+    assert not (tmp_path / "out/_zicl").exists()
 
 
 def test_a_job_in_which_every_row_fails_stops_early(run, pool, monkeypatch):

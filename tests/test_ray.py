@@ -165,7 +165,7 @@ def test_a_fitted_classifier_goes_to_map_batches(cluster, tiny):
 
 
 def test_a_piece_that_kills_its_workers_is_given_up(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("zicl.cluster.pool.WINDOW_BYTES", 1)  # each piece is a dataset
+    monkeypatch.setattr("zicl.cluster.pool.WINDOW_SHARE", 0)  # each piece is a dataset
 
     def work(piece):
         if piece == "poison":

@@ -1,4 +1,4 @@
-"""Fit once for a dataset: on the sample that one process would draw, and never again."""
+"""Fit once for a dataset: on the sample that one process would draw, and not again on resuming."""
 
 import shutil
 import zipfile

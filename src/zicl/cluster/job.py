@@ -45,13 +45,13 @@ def run_partitioned(
     _check(plan, folder, to)
     prepare(folder)
     key = plan.key(to.scores, by)
-    kept = f"{WORK}/classifier-{key[:KEY_DIGITS]}"
+    kept = folder / f"{WORK}/classifier-{key[:KEY_DIGITS]}"
     with ExitStack() as stack:
         if to.summary:
             summarise = stack.enter_context(open_summary(to.summary, table, by, plan.title))
         dataset = _as_dataset(table, folder / f"{WORK}/input-{key[:KEY_DIGITS]}")
-        on_status(status := Status((folder / kept).info().is_file, total=dataset.total))
-        labeller = fit_once(recipe, dataset, pool, folder / kept)
+        on_status(status := Status(kept.info().is_file, total=dataset.total))
+        labeller = fit_once(recipe, dataset, pool, kept)
         if to.save:
             labeller.save(to.save, recipe.min_confidence)
         courier, parts = Courier(labeller), Parts(folder, plan.key(key, models_of(labeller)))
@@ -71,7 +71,7 @@ def run_partitioned(
         check_hope(tally, 1)
         facts = describe_run(recipe, labeller, tally)
         facts |= {"resumed": status.resumed, "seconds": round(time.perf_counter() - started, 1)}
-        parts.publish(pieces, record_text(facts, plan, ()), kept)
+        parts.publish(pieces, record_text(facts, plan, ()))
         if to.summary:
             summarise(tally)
     return Outcome(labeller, tally, [*table.notes, *renaming_notes(maker.added_names)])
@@ -83,7 +83,7 @@ def _check(plan: Plan, folder: Place, to: Destination) -> None:
     to.check(plan)
     table = plan.table
     source = table.dataset.place if isinstance(table, DatasetTable) else None
-    source = source or (table.path and Place.of(table.path))
+    source = source or (Place.of(table.path) if table.path else None)
     if source and (source.contains(folder) or folder.contains(source)):
         raise ZiclError(f"{folder} overlaps the input; write to another folder.")
     for path in filter(None, (to.summary, to.save)):

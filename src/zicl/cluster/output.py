@@ -1,12 +1,13 @@
 """Partitioned Parquet as output: a part for each piece, which is also the job's checkpoint.
 
-Parts gather in a work folder that Parquet readers pass over, and move out when all are there, so
-an earlier result stays whole until then. A part's name holds the job's key and its first row id:
-making it twice does no harm, and no other job can take it for its own.
+Parts gather in a work folder and move out when all are there, so an earlier result stays whole
+until then. A part's name holds the job's key and its first row id: making it twice does no harm,
+and no other job can take it for its own.
 """
 
 import json
 import re
+import secrets
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ from zicl.errors import ZiclError
 from zicl.jobs.tally import Shares, Tally
 from zicl.task import Task
 
-WORK, SUCCESS, RECORD = "_zicl", "_SUCCESS", "_zicl/run.json"
+WORK, SUCCESS, RECORD = "_zicl", "_SUCCESS", ".run.json"
 KEY_DIGITS = 16
 TALLY = b"zicl.tally"
 _PART = re.compile(rf"(.*/)?part-\d+-[0-9a-f]{{{KEY_DIGITS}}}\.parquet")
@@ -35,9 +36,16 @@ def prepare(folder: Place) -> None:
             raise ZiclError(
                 f"{folder / name} is in the way; give -o a new folder, or one that zicl wrote."
             )
-    (folder / WORK).create_folder()
-    # Storage that cannot be written should fail before the fit.
-    (folder / WORK / "probe").write("")
+    try:
+        (folder / WORK).create_folder()
+        # The run record goes beside the folder, since Polars reads one only if it is all Parquet.
+        (probe := folder.beside(f".{secrets.token_hex(4)}")).write("")
+        probe.delete()
+    except OSError as error:
+        raise ZiclError(
+            f"Cannot write in and beside {folder} ({error}); choose a folder inside one that you "
+            "can write to."
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -76,8 +84,8 @@ class Parts:
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
             return list(threads.map(tally_of, pieces))
 
-    def publish(self, pieces: Sequence[Piece], record: str, kept: str) -> None:
-        """Put the parts in place of any earlier result. Of the work, only `kept` stays."""
+    def publish(self, pieces: Sequence[Piece], record: str) -> None:
+        """Put the parts in place of any earlier result, and clear the work away."""
         folder, present = self.folder, self.folder.files()
         names = dict(map(self._names, pieces))
         if any(staged not in present and final not in present for staged, final in names.items()):
@@ -85,9 +93,7 @@ class Parts:
                 f"Some parts are missing from {folder}. Check that all nodes share it and that no "
                 "other job writes to it; the same command then carries on."
             )
-        wanted = {*names, *names.values(), kept}
-        ours = (name for name in present if name.startswith(f"{WORK}/") or _PART.fullmatch(name))
-        stale = [folder / name for name in ours if name not in wanted]
+        stale = [folder / name for name in present.keys() - names.values() if _PART.fullmatch(name)]
         moves = {folder / old: folder / new for old, new in names.items() if old in present}
         if SUCCESS in present:
             (folder / SUCCESS).delete()
@@ -95,10 +101,11 @@ class Parts:
             list(threads.map(Place.delete, stale))
             list(threads.map(Place.create_folder, {folder / each.file.folder for each in pieces}))
             list(threads.map(Place.move, moves, moves.values()))
-        (folder / RECORD).write(record)
+        folder.beside(RECORD).write(record)
         # By way of the work folder, where a draft that a kill leaves is in nobody's way.
         (folder / WORK / SUCCESS).write("")
         (folder / WORK / SUCCESS).move(folder / SUCCESS)
+        (folder / WORK).delete_folder()
 
     def _names(self, piece: Piece) -> tuple[str, str]:
         """In the work folder, and in the result, which has the input's partition folders."""

@@ -44,6 +44,9 @@ class Place:
     def __truediv__(self, name: str) -> "Place":
         return Place(self.system, f"{self.path}/{name}", self.scheme) if name else self
 
+    def beside(self, suffix: str) -> "Place":
+        return Place(self.system, self.path + suffix, self.scheme)
+
     def contains(self, other: "Place") -> bool:
         return f"{other}/".startswith(f"{self}/")
 
@@ -84,6 +87,9 @@ class Place:
 
     def create_folder(self) -> None:
         self.system.create_dir(self.path)
+
+    def delete_folder(self) -> None:
+        self.system.delete_dir(self.path)
 
     def move(self, target: "Place") -> None:
         self.system.move(self.path, target.path)

@@ -15,8 +15,9 @@ from zicl.cluster.attempts import MAX_ATTEMPTS, Attempts
 from zicl.cluster.workers import Needs, Workers, plan_workers
 from zicl.errors import ZiclError
 
-# Ray Data cannot pull from a generator, so a longer stream is run as several datasets.
-WINDOW_BYTES = 256 << 20
+# Ray Data cannot pull from a generator. So a stream that would fill more than this share of our
+# node's object store is run as several datasets, each with new actors.
+WINDOW_SHARE = 1 / 8
 
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
@@ -34,7 +35,9 @@ class Pool:
         A piece whose worker dies is begun again, so `work` must be safe to repeat.
         """
         pickled = ray.cloudpickle.dumps(work)
-        for window in _windows(map(pickle.dumps, pieces)):
+        (here,) = (node["Resources"] for node in ray.nodes() if node["NodeID"] == _node_id())
+        room = WINDOW_SHARE * here["object_store_memory"]
+        for window in _windows(map(pickle.dumps, pieces), room):
             nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
             try:
                 for outcome in _run(pickled, window, plan_workers(nodes, needs, self.cores)):
@@ -49,11 +52,15 @@ class Pool:
                 ) from error
 
 
-def _windows(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+def _node_id() -> str:
+    return str(ray.get_runtime_context().get_node_id())
+
+
+def _windows(pieces: Iterable[bytes], room: float) -> Iterator[list[bytes]]:
     window, size = [], 0
     for piece in pieces:
         window.append(piece)
-        if (size := size + len(piece)) >= WINDOW_BYTES:
+        if (size := size + len(piece)) >= room:
             yield window
             window, size = [], 0
     if window:
@@ -69,7 +76,7 @@ def _run(work: bytes, pieces: list[bytes], workers: Workers) -> Iterator[Any]:
     context.enable_progress_bars = False
     context.max_consecutive_actor_init_deaths = MAX_ATTEMPTS
     context.execution_no_progress_timeout_s = -1  # a large model may take hours over one piece
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    here = {"ray.io/node-id": _node_id()}
     attempts = ray.remote(Attempts).options(num_cpus=0, label_selector=here).remote()
     outcomes = dataset.map(
         Worker,
@@ -81,6 +88,7 @@ def _run(work: bytes, pieces: list[bytes], workers: Workers) -> Iterator[Any]:
         num_cpus=workers.cores,
         num_gpus=workers.gpus,
     )
+    batch: Any
     for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0, batch_format="pyarrow"):
         yield from map(pickle.loads, batch["outcome"].to_pylist())
 
