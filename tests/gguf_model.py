@@ -18,8 +18,8 @@ def convert(name, path):
         if source.endswith(("q_proj.weight", "k_proj.weight")):
             # transformers rotates the two halves of a head; llama.cpp rotates neighbouring pairs.
             tensor = tensor.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).flatten(0, 2)
-        stored = tensor.half() if tensor.ndim == 2 else tensor.float()
-        writer.add_tensor(names.get_name(source, try_suffixes=(".weight",)), stored.numpy())
+        # conda-forge's build is for any x86, where 16-bit weights are slow to unpack.
+        writer.add_tensor(names.get_name(source, try_suffixes=(".weight",)), tensor.float().numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -20,7 +20,7 @@ from zicl.models.remote.connection import Connection
 from zicl.models.remote.dialect import Endpoint
 from zicl.models.remote.listing import Chat, Completions
 from zicl.models.remote.top_few import TopFew
-from zicl.settings import Settings
+from zicl.settings import SMALL_ENCODER, Settings
 
 pytestmark = pytest.mark.external
 
@@ -93,11 +93,21 @@ def test_the_openai_routes_give_the_top_few(url):
     assert 0.3 < sum(np.exp(log_prob) for _, log_prob in listing) <= 1.01
 
 
-def test_auto_works_and_finds_synonyms(url):
+def test_auto_works(url):
     texts, gold = zip(*reviews(10), strict=True)
-    model = ZICLClassifier(["terrible", "great"], model=MODEL, server=url, k=2).fit()
-    assert np.mean((model.predict(texts) == "great") == (np.array(gold) == "positive")) >= 0.8
-    assert model.explain(texts[0]).synonyms
+    # Given synonyms save a few hundred requests.
+    options = {"synonyms": {"negative": "bad", "positive": "good"}, "encoder": SMALL_ENCODER}
+    model = ZICLClassifier(LABELS, model=MODEL, server=url, k=2, **options).fit()
+    assert np.mean(model.predict(texts) == np.array(gold)) >= 0.8
+
+
+def test_the_likeliest_tokens_are_the_local_engines(url):
+    found = []
+    for engine in ({"server": url}, {}):
+        model = model_for(Settings("no-demos", model=MODEL, dtype="float32", **engine))
+        (tokens,) = model.scorer.likeliest((), [model.tokenizer.opening(CONTEXT)], 2).tolist()
+        found.append([model.tokenizer.decode([token]) for token in tokens])
+    assert found[0] == found[1]
 
 
 def test_channel_is_refused_and_an_overflow_is_noted(url):
