@@ -192,7 +192,9 @@ class Store:
         try:
             with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
                 if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                    raise ZiclError("This project was saved by a newer zicl; upgrade zicl to open it.")
+                    raise ZiclError(
+                        "This project was saved by a newer zicl; upgrade zicl to open it."
+                    )
                 db.execute("PRAGMA foreign_keys = ON")
                 # SQLite's own lower() knows only ASCII.
                 db.create_function("casefold", 1, str.casefold, deterministic=True)
