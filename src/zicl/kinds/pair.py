@@ -195,7 +195,7 @@ class PairMethod:
         fit = self.fit
         scores = fit.model_scores(values[:, SIGNS:])
         if fit.owners.any():
-            chances = fit.borders.chances(values[:, :SIGNS], fit.owners[:, OPPOSED].any())
+            chances = fit.borders.chances(values[:, :SIGNS], bool(fit.owners[:, OPPOSED].any()))
             by_label = chances @ fit.owners.T + TINY
             scores += np.log(np.where(fit.owners.any(1), by_label, 1 / len(fit.owners)))
         if fit.learned:

@@ -35,8 +35,11 @@ _NEGATED = re.compile(
 # The columns of a pair's signs. The first three run from 0 to 1; the last is the log-odds that
 # the language model calls the pair true.
 SIMILARITY, OVERLAP, EXPLAINED, TRUTH = range(4)
-CLOSENESS = np.array([1 / 3, 1 / 3, 1 / 3, 0.04])
+CLOSENESS = np.array([0.45, 0.275, 0.275, 0.04])
 SLOPE = 9
+# The pairs that people compare share more than neighbouring sentences do, even where they differ.
+# So a restatement begins beyond halfway, though its similarity need only reach halfway.
+RESTATED_FROM = 0.64
 
 
 @dataclass(frozen=True)
@@ -45,20 +48,24 @@ class Borders:
     in which every pair is a duplicate is not split in two."""
 
     related: float  # the similarity of neighbouring sentences
-    restated: Array  # the signs halfway from neighbouring to restated pairs
+    similar: float  # the least similarity of a restatement
+    close: float  # its least closeness
+    true: float  # the truth below which a close pair is opposed
 
     @classmethod
     def of(cls, means: Array) -> "Borders":
         """From the mean signs of each relation that raw text gives."""
-        return cls(float(means[NEIGHBOURING, SIMILARITY]), means[NEIGHBOURING:].mean(0))
+        low, high = means[NEIGHBOURING], means[RESTATED]
+        halfway, close = (low + high) / 2, (low + RESTATED_FROM * (high - low)) @ CLOSENESS
+        return cls(*map(float, (low[SIMILARITY], halfway[SIMILARITY], close, halfway[TRUTH])))
 
     def chances(self, signs: Array, may_be_opposed: bool) -> Array:
         """(pairs, relations)."""
         related = sigmoid(SLOPE * (signs[:, SIMILARITY] - self.related))
-        beyond = signs - self.restated
         # Texts that share their wording but not their subject are no restatement.
-        close = sigmoid(SLOPE * np.minimum(beyond @ CLOSENESS, beyond[:, SIMILARITY]))
-        false = sigmoid(-beyond[:, TRUTH]) * may_be_opposed
+        margin = np.minimum(signs @ CLOSENESS - self.close, signs[:, SIMILARITY] - self.similar)
+        close = sigmoid(SLOPE * margin)
+        false = sigmoid(self.true - signs[:, TRUTH]) * may_be_opposed
         apart = 1 - close
         return np.column_stack(
             [apart * (1 - related), apart * related, close * (1 - false), close * false]
