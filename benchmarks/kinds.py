@@ -29,6 +29,8 @@ def run(options: Namespace) -> None:
     """Accuracy on copa and rte."""
     report = Report(f"kinds_{options.quality}")
     for name, second in (("copa", "choices"), ("rte", "text_pair")):
+        if options.tasks and name not in options.tasks:
+            continue
         rows, labels = load(options.data, name)
         items, gold = [(row["text"], row[second]) for row in rows], [row["label"] for row in rows]
         figures = {}
