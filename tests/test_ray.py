@@ -63,7 +63,7 @@ def cluster():
     with session.isolated():
         from ray.cluster_utils import Cluster
 
-        cluster = Cluster(shutdown_at_exit=False)
+        cluster = Cluster()
         try:
             for _ in range(2):
                 cluster.add_node(**session.PRIVATE_NODE)
