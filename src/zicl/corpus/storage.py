@@ -176,9 +176,9 @@ def _check_consistent(store: Store) -> None:
     parts, last = store.parts, store.parts["sentences"][-1]
     counts = {len(parts["sentences"]), len(parts["vectors"])}
     if "members" in parts:
-        words = len(parts["planes"]) / 64
+        words = max(1, len(parts["planes"]) // 64)
         counts |= {len(parts[kind]) for kind in ("members", "homes", "signs")}
-        counts |= {parts["bounds"][len(parts["centres"])], len(parts["codes"]) / words}
+        counts |= {parts["bounds"][len(parts["centres"])], len(parts["codes"]) // words}
     if (
         len(counts) > 1
         or store.manifest.width < 1
