@@ -62,7 +62,9 @@ def speed(options: Namespace) -> None:
         started = time.perf_counter()
         ours = method.generator.generate(opening, rows, TIMED_TOKENS, lambda _: False)
         our_seconds = time.perf_counter() - started
-        theirs, their_seconds = _transformers(prompts, getattr(torch, dtype))
+        theirs, their_seconds = _transformers(
+            prompts, getattr(torch, dtype), [*method.tokenizer.special]
+        )
         report.add(
             dtype,
             tokens_a_second=TIMED_ROWS * TIMED_TOKENS / our_seconds,
@@ -72,10 +74,12 @@ def speed(options: Namespace) -> None:
         )
 
 
-def _transformers(prompts: list[str], dtype: torch.dtype) -> tuple[list[list[int]], float]:
+def _transformers(
+    prompts: list[str], dtype: torch.dtype, ends: list[int]
+) -> tuple[list[list[int]], float]:
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(SMALL_MODEL, dtype=dtype)
-    model.generation_config.eos_token_id = None
+    model.generation_config.update(eos_token_id=None, begin_suppress_tokens=ends)
     started, written = time.perf_counter(), []
     for start in range(0, len(prompts), PEER_BATCH):
         inputs = tokenizer(prompts[start : start + PEER_BATCH], padding=True, return_tensors="pt")

@@ -26,7 +26,7 @@ from zicl.jobs.faults import FAILED
 from zicl.jobs.fields import Fields
 from zicl.jobs.plan import Recipe
 from zicl.labeller import Labeller
-from zicl.sampling import draw
+from zicl.sampling import SAMPLE_SIZES, draw
 from zicl.settings import Settings
 from zicl.task import Task
 
@@ -228,7 +228,7 @@ def test_a_file_that_changes_or_is_not_parquet_stops_the_job(tmp_path):
 @pytest.mark.parametrize("at_once", [1000, 70])
 def test_the_sample_is_the_one_that_a_single_process_draws(tmp_path, monkeypatch, at_once):
     monkeypatch.setattr(fitting, "SAMPLED_AT_ONCE", at_once)
-    monkeypatch.setattr(fitting, "SAMPLE_SIZES", {"standard": 9})
+    monkeypatch.setitem(SAMPLE_SIZES, "standard", 9)
     texts = write_dataset(tmp_path, FILES)["text"].to_pylist()
     task, settings, pool = Task.build(["a", "b"]), Settings(), PoolHere()
     recipe = Recipe(task, settings, Fields(("text",)))

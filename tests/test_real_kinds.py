@@ -61,6 +61,11 @@ def test_a_text_gets_no_label_one_or_several():
     ]
 
 
+def test_a_chat_model_answers_even_without_demonstrations():
+    (result,) = zicl.generate("The bridge opened in 1864.", "In which year?", k=0)
+    assert "1864" in result.label
+
+
 def test_pseudo_demonstrations_make_an_answer_short():
     (result,) = zicl.generate("The bridge opened in 1864 after long delays.", "In which year?")
     assert result.label == "1864"

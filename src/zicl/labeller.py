@@ -19,11 +19,10 @@ from zicl.models import RejectedError, steps
 from zicl.models.loading import model_for
 from zicl.paper import PaperFit, open_corpus
 from zicl.results import Explanation, Method, Result, Verdict
-from zicl.sampling import draw
+from zicl.sampling import sample_for
 from zicl.settings import Settings
 from zicl.task import Task
 
-SAMPLE_SIZES = {"fast": 12_000, "standard": 2000, "best": 2000}
 HARDWARE = ("device", "dtype", "load_args", "server", "concurrency")
 # Repeated texts are scored once, in a memory of at most this many texts and scores.
 REMEMBERED_TEXTS, REMEMBERED_SCORES = 100_000, 1_000_000
@@ -59,9 +58,7 @@ class Labeller:
         keys = [_key(item).hex() for item, _ in labelled]
         if settings.method == "majority":
             return cls(task, settings, PaperFit(task, one_label_each(labelled)), keys, "none")
-        items = (as_item(text, task.kind) for text in texts)
-        usable: Iterable[Any] = (item for item in items if not isinstance(item, Unusable))
-        sample = draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)
+        sample = sample_for(task, settings, texts)
         model = model_for(settings)
         steps.depend_on(model.reference, model.precision, model.device)
         if model.reference:

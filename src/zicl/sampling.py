@@ -3,10 +3,13 @@
 import hashlib
 import heapq
 from collections.abc import Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from zicl.items import Item
+from zicl.items import Item, Unusable, as_item
+from zicl.settings import Settings
+from zicl.task import Task
 
+SAMPLE_SIZES = {"fast": 12_000, "standard": 2000, "best": 2000}
 Text = TypeVar("Text", bound=Item)
 
 
@@ -30,3 +33,10 @@ def draw(texts: Iterable[Text], size: int, seed: int) -> Sample[Text]:
             else:
                 del kept[-heapq.heappushpop(highest, -key)]
     return Sample([kept[key] for key in sorted(kept)], rows)
+
+
+def sample_for(task: Task, settings: Settings, rows: Iterable[object]) -> Sample[Any]:
+    """What a fit reads of these rows."""
+    items = (as_item(row, task.kind) for row in rows)
+    usable: Iterable[Any] = (item for item in items if not isinstance(item, Unusable))
+    return draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)

@@ -13,11 +13,10 @@ from zicl.cluster.batches import columns_read
 from zicl.cluster.dataset import Dataset, Piece
 from zicl.cluster.place import Place
 from zicl.cluster.workers import NO_MODEL
-from zicl.items import Unusable, as_item
 from zicl.jobs.fields import Fields
 from zicl.jobs.plan import Recipe
-from zicl.labeller import HARDWARE, SAMPLE_SIZES, Labeller
-from zicl.sampling import Sample, draw
+from zicl.labeller import HARDWARE, Labeller
+from zicl.sampling import Sample, sample_for
 from zicl.settings import Settings
 from zicl.task import Task
 
@@ -59,9 +58,7 @@ def sampled_values(recipe: Recipe, dataset: Dataset, pool: "Pool") -> Iterator[o
 
 def _sample(task: Task, settings: Settings, fields: Fields, pieces: Sequence[Piece]) -> Sample[Any]:
     rows = chain.from_iterable(piece.rows(columns_read(fields)) for piece in pieces)
-    items = (as_item(fields.read(row), task.kind) for row in rows)
-    usable: Iterator[Any] = (item for item in items if not isinstance(item, Unusable))
-    return draw(usable, SAMPLE_SIZES[settings.quality], settings.seed)
+    return sample_for(task, settings, map(fields.read, rows))
 
 
 def _keep(labeller: Labeller, min_confidence: float, place: Place) -> None:

@@ -1,16 +1,15 @@
 """Tell a fault of one row, which is noted, from a fault of the job, which ends it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from zicl.errors import ZiclError
 from zicl.items import Item, Unusable, as_item
-from zicl.labeller import SAMPLE_SIZES, Judge, Labeller
+from zicl.labeller import Judge, Labeller
 from zicl.models import RejectedError
 from zicl.models.engine import PassError
 from zicl.models.steps import watch
 from zicl.results import Verdict
-from zicl.sampling import draw
+from zicl.sampling import sample_for
 
 FAILED = "the model failed on this row"
 # How the note opens of a row that reached the model and got no result.
@@ -49,10 +48,8 @@ def fit_around_faults(
         return attempt
     # A fit on no rows is enough to find out which rows the models cannot read.
     plain = fit(())
-    kind, settings, judge = plain.task.kind, plain.settings, forgiving(plain)
-    items = (as_item(value, kind) for value in read())
-    usable: Iterable[Any] = (item for item in items if not isinstance(item, Unusable))
-    sample = draw(usable, SAMPLE_SIZES[settings.quality], settings.seed).texts
+    kind, judge = plain.task.kind, forgiving(plain)
+    sample = sample_for(plain.task, plain.settings, read()).texts
     bad: set[Item] = set()
     for start in range(0, len(sample), SEARCHED_AT_ONCE):
         batch = sample[start : start + SEARCHED_AT_ONCE]

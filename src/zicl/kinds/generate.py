@@ -81,7 +81,7 @@ class GenerateMethod:
     ) -> None:
         self.fit, self.task, self.settings = fit, task, settings
         self.prompter, self.tokenizer = Prompter(model, fit.prompt), model.tokenizer
-        self.generator = Generator(model.scorer)
+        self.generator = Generator(model.scorer, model.tokenizer.special)
         self.batch_size = 256 if model.device == "cpu" else 2048
         self.prompt = fit.prompt.text + _row("<text>", task, settings)
         # Left alone, the model would go on to write the next demonstration.

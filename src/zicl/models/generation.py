@@ -1,7 +1,7 @@
 """Greedy decoding of many rows at once, behind a prefix that is computed once."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -41,7 +41,9 @@ class Decoder(Protocol):
 
 
 class Generator:
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, ends: Collection[int] = ()) -> None:
+        """No answer begins with one of `ends`: a chat model would often end its turn at once."""
+        self._ends = sorted(ends)
         self.decoder: Decoder
         if isinstance(scorer, ReferenceScorer):
             self.decoder = ReferenceDecoder(scorer.model)
@@ -79,6 +81,7 @@ class Generator:
         tokens, sums = np.full((len(rows), limit), -1), np.zeros(len(rows))
         active = np.arange(len(rows))
         logits = self.decoder.start(prefix, rows, limit)
+        logits[:, self._ends] = -torch.inf
         for length in range(1, limit + 1):
             best, picks = logits.float().log_softmax(-1).max(-1)
             sums[active] += require_finite(best.cpu().numpy())
