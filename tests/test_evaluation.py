@@ -202,7 +202,7 @@ def test_without_labels_they_are_the_values_seen() -> None:
     [
         (["", "a", "typo"], ["a", "a", "a"], "Row 3: the gold label 'typo'"),
         (["a"], ["c"], "Row 1: the prediction 'c'"),
-        (["a"], [["a", "b"]], "not a single label"),
+        (["a"], [["a", "b"]], "is a list"),
         (["", None], ["a", "a"], "2 without a gold label"),
     ],
 )

@@ -153,7 +153,7 @@ def test_a_job_stopped_again_and_again_repeats_no_work(zicl, name):
 
 
 def test_the_student_of_quality_fast_resumes_too(zicl, monkeypatch):
-    monkeypatch.setattr("zicl.labeller.MIN_ROWS", 100)
+    monkeypatch.setattr("zicl.methods.MIN_ROWS", 100)
     line = "classify in.csv -o out.csv --labels bad,good --scores --quality fast"
     expected, passes = zicl.unbroken(line)
     assert zicl(line, stop_at=passes - 1) == 130
