@@ -15,6 +15,7 @@ from zicl.cli import main
 from zicl.decisions import Decider
 from zicl.evaluation import evaluate_sets
 from zicl.kinds.choice import ending
+from zicl.kinds.multi import _lift
 from zicl.lists import cell_list, label_list
 from zicl.results import Verdict
 
@@ -53,6 +54,13 @@ def test_a_row_gets_the_same_scores_alone_saved_and_pickled(kind, method, tiny, 
     for copy in (zicl.ZICLClassifier.load(tmp_path), pickle.loads(pickle.dumps(model))):
         for row, expected in list(zip(rows, together, strict=True))[:2]:
             assert copy.classify([row])[0].scores == pytest.approx(expected.scores, abs=1e-3)
+
+
+def test_several_labels_are_the_same_in_a_fitted_file_and_alone(tiny):
+    texts = [text for text, _ in reviews(45)]
+    model = zicl.ZICLClassifier(["only"], multi_label=True, **tiny).fit(texts)
+    fresh = pickle.loads(pickle.dumps(model))
+    assert fresh.predict_proba(texts[:3]) == pytest.approx(model.predict_proba(texts[:3]), abs=1e-3)
 
 
 def test_an_options_position_changes_nothing(tiny):
@@ -196,3 +204,11 @@ def test_examples_pull_the_scores_towards_their_labels(kind, tiny):
         chances.append(model.predict_proba(rows).mean(0))
     assert chances[0][0] > chances[1][0]
     assert chances[0][1] < chances[1][1]
+
+
+def test_thresholds_are_lowered_only_for_rows_that_have_a_label_and_only_if_needed():
+    odds = np.random.default_rng(0).normal(-2, 1, (400, 20))
+    has_any = np.repeat([[1.0], [0.0]], 200, axis=0)
+    odds[200:] -= 10
+    assert (odds[:200] + _lift(odds, has_any) > 0).sum(1).mean() == pytest.approx(1.25, abs=0.02)
+    assert _lift(odds + 2, has_any) == 0

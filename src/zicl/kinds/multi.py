@@ -35,6 +35,9 @@ BIAS, CROWDING = 0.8, 1.36
 MIN_NEARNESS = 0.05
 # A text has no label when it is far less near to any than the typical row is.
 EVERYDAY_NEARNESS, USUAL_NEARNESS, BAR_SHARE, BAR_SLOPE = 0.1, 0.3, 0.6, 40
+# Among many alike labels, a text's odds spread so thin that none passes. The thresholds are then
+# lowered until the rows that have a label get this many on average.
+LABELS_A_ROW, MANY_LABELS, MAX_LIFT = 1.25, 10, 1.2
 # Fewer labels than this need one more to be ranked against, or a text could never have none.
 MIN_RANKED = 3
 NOTHING = Label("something else", catch_all=True)
@@ -47,6 +50,7 @@ class MultiFit:
     ranking: AutoFit
     everyday: Array  # each ranked label's mean similarity to everyday texts
     usual: float  # how near the typical row is to its nearest label
+    lift: float = 0.0  # added to every label's log-odds
     correction: Linear | None = None  # from an embedding, learned on the user's examples
 
 
@@ -78,10 +82,19 @@ def fit_multi(
     nearness = method.nearness(texts) if texts else None
     if nearness and len(texts) >= MIN_ROWS:
         method.fit = replace(method.fit, usual=float(np.median(nearness.clause.max(1))))
+        method.fit = replace(method.fit, lift=_lift(*method.odds(nearness, verdicts)))
     if examples:
         method.fit = replace(method.fit, correction=_learn_correction(method, task, examples))
     known = method.conclude(nearness, verdicts) if nearness else []
     return method, dict(zip(texts, known, strict=True))
+
+
+def _lift(odds: Array, has_any: Array) -> float:
+    labelled = odds[has_any[:, 0] > 0.5]
+    if not len(labelled):
+        return 0.0
+    share = LABELS_A_ROW / max(odds.shape[1], MANY_LABELS)
+    return float(np.clip(-np.quantile(labelled, 1 - share), 0, MAX_LIFT))
 
 
 def _learn_correction(
@@ -130,16 +143,19 @@ class MultiMethod:
     def conclude(
         self, nearness: Nearness, rankings: Sequence[Verdict | Unusable]
     ) -> list[Verdict | Unusable]:
-        level = [1.0] * len(self.fit.everyday)
-        ranked = np.array([x.probabilities if isinstance(x, Verdict) else level for x in rankings])
+        chances = self._chances(nearness, rankings).tolist()
         return [
             each._replace(probabilities=own, trust=1.0) if isinstance(each, Verdict) else each
-            for each, own in zip(rankings, self._chances(nearness, ranked).tolist(), strict=True)
+            for each, own in zip(rankings, chances, strict=True)
         ]
 
-    def _chances(self, nearness: Nearness, rankings: Array) -> Array:
-        fit, count = self.fit, len(self._catch_all)
-        scores = centred(np.log(rankings + 1e-30)) / fit.ranking.confidence.sharpness
+    def odds(
+        self, nearness: Nearness, rankings: Sequence[Verdict | Unusable]
+    ) -> tuple[Array, Array]:
+        """Each label's log-odds if the text has any, and the chance that it has."""
+        fit, level = self.fit, [1.0] * len(self.fit.everyday)
+        ranked = np.array([x.probabilities if isinstance(x, Verdict) else level for x in rankings])
+        scores = centred(np.log(ranked + 1e-30)) / fit.ranking.confidence.sharpness
         nearest = nearness.clause.max(1, keepdims=True)
         odds = (
             SCORE * scores
@@ -147,13 +163,18 @@ class MultiMethod:
             + CLAUSE_SHARE * nearness.clause / (nearest.clip(0) + MIN_NEARNESS)
             + CLAUSE_GAIN * (nearness.clause - nearness.whole)
             + BIAS
+            + fit.lift
             - CROWDING * math.log(max(scores.shape[1], MIN_RANKED + 1))
-        )[:, :count]
+        )
         has_any = sigmoid(BAR_SLOPE * (nearest - BAR_SHARE * (fit.usual - EVERYDAY_NEARNESS)))
+        return odds[:, : len(self._catch_all)], has_any
+
+    def _chances(self, nearness: Nearness, rankings: Sequence[Verdict | Unusable]) -> Array:
+        odds, has_any = self.odds(nearness, rankings)
         probabilities = sigmoid(odds) * has_any
-        if fit.correction:
-            probabilities = sigmoid(logit(probabilities) + fit.correction(nearness.vectors))
-        if self._catch_all.any() and count > 1:
+        if correction := self.fit.correction:
+            probabilities = sigmoid(logit(probabilities) + correction(nearness.vectors))
+        if self._catch_all.any() and not self._catch_all.all():
             others = probabilities[:, ~self._catch_all].max(1, keepdims=True)
             probabilities[:, self._catch_all] = 1 - others
         return np.asarray(probabilities)
