@@ -26,7 +26,7 @@ LANGUAGE_ROWS = 200
 # Both bring their opinion to the scale of log-odds.
 MODEL_WEIGHT, ENCODER_WEIGHT = 0.75, 1.7
 # An option that is likely anywhere keeps a little of that advantage.
-DISCOUNT = 0.9
+DISCOUNT = 0.8
 _CLOSED = re.compile(r"""[.?!:。？！]["')\]”’]*$""")
 _ASKS = re.compile(r"(?:who|what|which|why|how|where)\b", re.IGNORECASE)
 
