@@ -1,6 +1,7 @@
 """Each kind of task gives sensible answers with the default models."""
 
 import pytest
+from conftest import ROOT
 
 import zicl
 from zicl.auto.embedding import ENGLISH_ENCODERS, Encoders
@@ -69,3 +70,17 @@ def test_a_chat_model_answers_even_without_demonstrations():
 def test_pseudo_demonstrations_make_an_answer_short():
     (result,) = zicl.generate("The bridge opened in 1864 after long delays.", "In which year?")
     assert result.label == "1864"
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "label"),
+    [
+        ("multi", "My parcel still has not arrived.", ["delivery"]),
+        ("pair", (RESET, SAME), "duplicate"),
+        ("choice", ("What is the capital of France?", ["Berlin", "Paris"]), "Paris"),
+        ("generate", "The bridge opened in 1864 after long delays.", "1864"),
+    ],
+)
+def test_each_kind_saved_in_format_1_still_opens(kind, row, label):
+    model = zicl.ZICLClassifier.load(ROOT / "tests/saved/format1" / kind)
+    assert model.classify([row])[0].label == label
