@@ -62,6 +62,11 @@ def test_a_text_gets_no_label_one_or_several():
     ]
 
 
+def test_few_labels_add_no_weak_one():
+    (result,) = zicl.classify("My parcel is late", ["billing", "bug", "delivery"], multi_label=True)
+    assert result.label == ["delivery"]
+
+
 def test_a_chat_model_answers_even_without_demonstrations():
     (result,) = zicl.generate("The bridge opened in 1864.", "In which year?", k=0)
     assert "1864" in result.label

@@ -32,9 +32,10 @@ from zicl.task import Label, Task
 # The terms of a label's log-odds. They are the same for every task; docs/kinds.md has their origin.
 SCORE, GAP_TO_BEST, CLAUSE_SHARE, CLAUSE_GAIN = 0.68, 0.14, 2.5, 3.9
 BIAS, CROWDING = 0.8, 1.36
+MIN_CROWD = 5  # the fewest labels that those were fitted on
 MIN_NEARNESS = 0.05
 # A text has no label when it is far less near to any than the typical row is.
-EVERYDAY_NEARNESS, USUAL_NEARNESS, BAR_SHARE, BAR_SLOPE = 0.1, 0.3, 0.6, 40
+EVERYDAY_NEARNESS, USUAL_NEARNESS, BAR_SHARE, BAR_SLOPE = 0.1, 0.2, 0.6, 40
 # Among many alike labels, a text's odds spread so thin that none passes. The thresholds are then
 # lowered until the rows that have a label get this many on average.
 LABELS_A_ROW, MANY_LABELS, MAX_LIFT = 1.25, 10, 1.2
@@ -164,7 +165,7 @@ class MultiMethod:
             + CLAUSE_GAIN * (nearness.clause - nearness.whole)
             + BIAS
             + fit.lift
-            - CROWDING * math.log(max(scores.shape[1], MIN_RANKED + 1))
+            - CROWDING * math.log(max(scores.shape[1], MIN_CROWD))
         )
         has_any = sigmoid(BAR_SLOPE * (nearest - BAR_SHARE * (fit.usual - EVERYDAY_NEARNESS)))
         return odds[:, : len(self._catch_all)], has_any
