@@ -15,6 +15,7 @@ def run(tiny, tmp_path, monkeypatch, capsys):
     """Run `zicl index` in a folder that holds an index of raw/."""
 
     def run(line):
+        capsys.readouterr()  # saving a model draws a progress bar
         code = main(["index", *shlex.split(line)])
         return code, *capsys.readouterr()
 
