@@ -29,6 +29,12 @@ def excerpts(
     return result, cut
 
 
+def cut_notes(cut: Sequence[bool], limit: int) -> list[str]:
+    """A note for each text that `excerpts` cut, and a blank for the others."""
+    note = f"cut to about {limit} tokens from its start, middle and end"
+    return [note if each else "" for each in cut]
+
+
 def _three_parts(text: str, size: int) -> str:
     """Half of `size` characters from the start, where a topic shows; a verdict often comes last."""
     if len(text) <= size:

@@ -7,7 +7,7 @@ import numpy as np
 
 from zicl.auto.confidence import Confidence
 from zicl.auto.embedding import Encoders
-from zicl.auto.excerpt import excerpts
+from zicl.auto.excerpt import cut_notes, excerpts
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import Block, Layout, Reader, Reading, assign
 from zicl.auto.ridge import Linear
@@ -71,8 +71,7 @@ class AutoMethod:
         """Judge from embeddings, and `read` only the rows that the student leaves open."""
         fit = self.fit
         scores, open_rows = self._ask_student(vectors)
-        note = f"cut to about {fit.text_tokens} tokens from its start, middle and end"
-        notes, refused = [note if each else "" for each in cut], {}
+        notes, refused = cut_notes(cut, fit.text_tokens), {}
         if len(open_rows):
             reading = read(open_rows)
             if fit.early_exit:

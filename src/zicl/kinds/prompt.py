@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from zicl.auto.embedding import starter_passages
-from zicl.auto.excerpt import excerpts
+from zicl.auto.excerpt import cut_notes, excerpts
 from zicl.auto.fitting import corpus_sample
 from zicl.corpus import split_sentences
 from zicl.demonstrations import Demonstration
@@ -53,8 +53,7 @@ class Prompter:
         """Each text on one line and within its share of the room, and a note if it was cut."""
         limit = int(self.text_tokens * share)
         shown, cut = excerpts(texts, self._tokenizer, limit)
-        note = f"cut to about {limit} tokens from its start, middle and end"
-        return shown, [note if each else "" for each in cut]
+        return shown, cut_notes(cut, limit)
 
     def tokens(self, rows: Sequence[str]) -> list[Tokens]:
         return self._tokenizer.following("\n", rows)
