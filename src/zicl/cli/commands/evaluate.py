@@ -89,7 +89,10 @@ def _pair_existing(options: Namespace, table: Table, gold: str) -> tuple[Kind, P
     _check_picture(options, kind)
     if kind == "choice":
         _check_choices(rows, cells)
-    told = _told(job, read_examples(options.examples, fields) if options.examples else [], rows)
+    examples = job.examples if job else []
+    if options.examples and not job:
+        examples = read_examples(options.examples, fields)
+    told = _told(job, examples, rows)
     labels = job.task.names or None if job else None
     texts = list(map(str, rows)) or None
     return kind, pair_rows(cells, guesses, texts, labels, told, several=kind == "multi")
