@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,8 @@ from zicl.settings import Settings
 from zicl.tables.safe_file import replace_on_success
 
 # Every cell gets this many rows before any gets more, so a stopped run can still be compared.
-CPU_ROUND, GPU_ROUND = 16, 256
+# Each round reads a shared block of demonstrations again, so only the first is short.
+FIRST_ROUND, CPU_ROUND, GPU_ROUND = 16, 48, 256
 # `auto` is fitted on this many of a task's texts, however many are evaluated.
 AUTO_TEXTS = 500
 
@@ -132,7 +134,7 @@ class Runner:
     def _rounds(self, cell: Cell) -> list[tuple[int, int]]:
         rows = min(self.plan.rows, len(self.datasets[cell.task].test))
         size = CPU_ROUND if self.model.device == "cpu" else GPU_ROUND
-        return [(start, min(start + size, rows)) for start in range(0, rows, size)]
+        return list(pairwise([0, *range(FIRST_ROUND, rows, size), rows]))
 
     def _note_setup(self) -> None:
         store, settings, model = self.store, self.settings, self.model
