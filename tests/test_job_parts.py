@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from zicl.cli import main
+from zicl.cli import display, main
 from zicl.jobs import journal, stream, tally
 from zicl.jobs.fields import Fields
 from zicl.jobs.journal import Journal
@@ -109,6 +109,25 @@ def test_a_servers_address_is_recorded_without_keys_and_its_pace_may_change():
 
     assert _without_secrets(served())["server"] == "https://localhost:81"
     assert key(served()) == key(served(concurrency=2)) != key(served(seed=1))
+
+
+def test_progress_is_a_line_now_and_then_in_a_log(capsys, monkeypatch):
+    with display.ProgressBar() as show:
+        show("Reading", 5)
+        monkeypatch.setattr(display, "LOG_SECONDS", 0)
+        show("Labelled", 1000, 2000, "reading 1/2")
+    assert capsys.readouterr() == ("", "Labelled 1,000 of 2,000; reading 1/2\n")
+
+
+def test_progress_is_a_bar_on_a_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with display.ProgressBar() as show:
+        show("Embedding", 1, 2)
+        show("Clustering")
+    shown = capsys.readouterr().err
+    assert "Embedding 1 of 2" in shown
+    assert "Embedding" not in shown[shown.index("Clustering") :]
 
 
 def completion(shell, capsys):

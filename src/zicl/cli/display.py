@@ -1,16 +1,18 @@
 """What the command shows people. Users' text is never read as markup."""
 
+import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Self, TypeVar
 
+from rich import progress
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from zicl.results import Explanation
 from zicl.tables.cells import cell_text
 from zicl.tables.terminal import printable
 
 MAX_LISTED = 20
+LOG_SECONDS = 30
 Item = TypeVar("Item")
 
 
@@ -18,18 +20,61 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
+class ProgressBar:
+    """A bar on a terminal, and a line now and then in a log. Call it as the work moves on."""
+
+    def __init__(self) -> None:
+        self._screen = console(stderr=True)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(20),
+            progress.TimeRemainingColumn(),
+            progress.TextColumn("{task.fields[detail]}", markup=False),
+            console=self._screen,
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=600,  # a batch can take minutes
+        )
+        self._stage, self._task = "", self._bar.add_task("", total=None, detail="")
+        self._logged_at = time.monotonic()
+
+    def __call__(
+        self, stage: str, done: int = 0, total: int | None = None, detail: str = ""
+    ) -> None:
+        counts = f" {done:,} of {total:,}" if total else f" {done:,}" if done else ""
+        if self._screen.is_terminal:
+            if stage != self._stage:  # its speed says nothing of the next stage's
+                self._bar.remove_task(self._task)
+                self._stage = stage
+                self._task = self._bar.add_task("", total=total, completed=done, detail="")
+            shown = stage + counts
+            self._bar.update(
+                self._task, description=shown, completed=done, total=total, detail=detail
+            )
+            self._bar.start()
+        elif time.monotonic() - self._logged_at >= LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            self._screen.print(stage + counts + (detail and f"; {detail}"))
+
+    def hide(self) -> None:
+        """Until the next call, so that the bar is not drawn over what is printed meanwhile."""
+        self._bar.live.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.hide()
+
+
 def tracked(items: Iterable[Item], total: int) -> Iterator[Item]:
-    """Yield the items under a progress bar, if standard error is a terminal."""
-    screen = console(stderr=True)
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=screen,
-        transient=True,
-        redirect_stdout=False,
-        disable=not screen.is_terminal,
-    ) as progress:
-        yield from progress.track(items, total, description="Labelling")
+    """Yield the items under a progress bar."""
+    with ProgressBar() as show:
+        show("Labelled", 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            show("Labelled", done, total)
 
 
 def print_notes(notes: Iterable[str]) -> None:

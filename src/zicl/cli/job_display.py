@@ -1,11 +1,9 @@
 """What a job shows on standard error: its progress, its outcome and an estimate."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rich import progress
 from rich.table import Column, Table
 
 from zicl.cli import display
@@ -15,50 +13,26 @@ if TYPE_CHECKING:
     from zicl.jobs.estimate import Estimate
     from zicl.jobs.run import Outcome, Status
 
-LOG_SECONDS = 30
-
 
 @contextmanager
 def show_progress(rows_on_terminal: bool) -> Iterator[Callable[["Status"], None]]:
-    """A bar on a terminal, and a line now and then in a log."""
-    screen = display.console(stderr=True)
-    bar = progress.Progress(
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(20),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.fields[step]}"),
-        console=screen,
-        transient=True,
-        redirect_stdout=False,
-        speed_estimate_period=600,  # a batch can take minutes
-    )
-    task = bar.add_task("", total=None, step="")
-    logged_at: float | None = None
+    greeted = False
 
     def show(status: "Status") -> None:
-        nonlocal logged_at
-        if logged_at is None:
-            logged_at = time.monotonic()
-            if status.resumed:
-                screen.print("Resuming: the work that was saved is played back first.")
-        stage = _stage(status)
+        nonlocal greeted
+        if status.resumed and not greeted:
+            greeted = True
+            display.print_notes(["Resuming: the work that was saved is played back first."])
         step = "{} {:,}/{:,}".format(*status.step) if status.step else ""
-        if not screen.is_terminal:
-            if time.monotonic() - logged_at >= LOG_SECONDS:
-                logged_at = time.monotonic()
-                screen.print(f"{stage}; {step}" if step else stage)
-        elif rows_on_terminal and not (status.fitting or status.step):
-            bar.live.stop()  # it would be drawn over the rows
+        if status.fitting:
+            bar("Fitting" if step else "Loading", detail=step)
+        elif step or not rows_on_terminal:
+            bar("Labelled", status.rows, status.total, step)
         else:
-            total = None if status.fitting else status.total
-            bar.update(task, description=stage, completed=status.rows, total=total, step=step)
-            bar.start()
+            bar.hide()
 
-    try:
+    with display.ProgressBar() as bar:
         yield show
-    finally:
-        bar.live.stop()
 
 
 def print_outcome(outcome: "Outcome", seconds: float) -> None:
@@ -91,9 +65,3 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def _stage(status: "Status") -> str:
-    if status.fitting:
-        return "Fitting" if status.step else "Loading"
-    return f"Labelled {status.rows:,}" + (f" of {status.total:,}" if status.total else "")
