@@ -1,7 +1,9 @@
 import io
 import json
 import random
+import re
 import sys
+import tracemalloc
 from collections import Counter
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -12,6 +14,7 @@ from rich.console import Console
 from scipy.stats import binomtest
 from sklearn import metrics
 
+from zicl.cli import main
 from zicl.errors import ZiclError
 from zicl.evaluation import (
     Estimate,
@@ -20,10 +23,12 @@ from zicl.evaluation import (
     Report,
     blind_sample,
     evaluate,
+    evaluate_sets,
     pair_rows,
     print_report,
     save_confusion_picture,
 )
+from zicl.task import MAX_LABELS
 
 
 def noisy(labels: list[str], rows: int, seed: int = 0) -> tuple[list[str], list[str | None]]:
@@ -229,3 +234,32 @@ def test_a_blind_sample_is_seeded_and_uniform() -> None:
     assert sample_ids(100, 5, seed=0) == sample_ids(100, 9, seed=0)[:5] != sample_ids(100, 5, 1)
     counts = Counter(i for seed in range(500) for i in sample_ids(10, 2, seed))
     assert all(70 < counts[i] < 130 for i in range(10))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("gold,prediction,prediction_2\na,b,a\nb,a,b\n", "'prediction_2'.*--prediction-column"),
+        ("gold,prediction\n0,negative\n1,positive\n", "'0', '1'.*'negative', 'positive'"),
+        ("gold,prediction\n" + "".join(f"{i},0\n" for i in range(MAX_LABELS + 1)), "--exact-match"),
+        ("gold,text\na,Hello\n", "add --labels"),
+    ],
+    ids=["two outputs", "codes", "free text", "no output"],
+)
+def test_an_output_is_not_scored_by_the_wrong_columns(tmp_path, capsys, content, message):
+    (path := tmp_path / "out.csv").write_text(content)
+    assert main(["evaluate", str(path), "--gold-column=gold"]) == 2
+    assert re.search(message, capsys.readouterr().err)
+
+
+def test_resampling_sets_does_not_hold_every_draw():
+    labels = np.array(list("abcdefgh"))
+    sets = [
+        [list(labels[row]) for row in x]
+        for x in np.random.default_rng(0).random((2, 1500, 8)) < 0.5
+    ]
+    tracemalloc.start()
+    evaluate_sets(*sets, list(labels))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10_000_000  # the draws alone are 24 MB

@@ -7,6 +7,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from zicl.errors import ZiclError
 from zicl.evaluation.estimates import Estimate, bootstrap, wilson
+from zicl.task import MAX_LABELS
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,11 @@ def _check(gold: Sequence[str], predicted: Sequence[str | None], labels: Sequenc
         raise ZiclError(f"There are {len(gold)} gold labels but {len(predicted)} predictions.")
     if len(gold) == 0:
         raise ZiclError("There are no rows to score.")
+    if len(labels) > MAX_LABELS:
+        raise ZiclError(
+            f"There are {len(labels):,} different labels, and at most {MAX_LABELS:,} can be "
+            "scored; for free text, add --exact-match."
+        )
     if len(set(labels)) < len(labels):
         raise ZiclError(f"The labels must all differ: {', '.join(labels)}.")
     unknown = {*gold, *(p for p in predicted if p is not None)}.difference(labels)

@@ -20,10 +20,14 @@ MAX_LABEL_LENGTH = 40
 MAX_INCHES = 30
 
 
-def check_picture_path(path: Path) -> None:
-    """Refuse, before any slow work, a picture that could not be made."""
+def require_matplotlib() -> None:
     if find_spec("matplotlib") is None:
         raise ZiclError('Pictures need matplotlib: pip install "zicl[plot]"')
+
+
+def check_picture_path(path: Path) -> None:
+    """Refuse, before any slow work, a picture that could not be made."""
+    require_matplotlib()
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ZiclError(f"Cannot tell the picture format of {path}. Use .png, .svg or .pdf.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
@@ -47,9 +48,10 @@ def evaluate_sets(
     # Alike rows are drawn together, so that a large file costs little more than a small one.
     patterns, counts = np.unique(np.hstack([wanted, given]), axis=0, return_counts=True)
     first, second = np.hsplit(patterns.astype(float), 2)
-    draws = np.random.default_rng(abs(seed)).multinomial(len(gold), counts / len(gold), RESAMPLES)
-    weights = np.vstack([counts, draws])
-    hits, mentions = 2 * weights @ (first * second), weights @ (first + second)
+    cells = np.hstack([2 * first * second, first + second])
+    rng = np.random.default_rng(abs(seed))
+    draws = (rng.multinomial(len(gold), counts / len(gold)) for _ in range(RESAMPLES))
+    hits, mentions = np.hsplit(np.array([each @ cells for each in chain([counts], draws)]), 2)
     micro = hits.sum(1) / np.maximum(mentions.sum(1), 1)
     macro = (hits / np.maximum(mentions, 1)).sum(1) / np.maximum((mentions > 0).sum(1), 1)
     per_label = {}

@@ -1,6 +1,7 @@
 """`zicl evaluate`."""
 
 import json
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -18,6 +19,7 @@ from zicl.jobs.output import is_added_column
 from zicl.jobs.stream import label_rows
 from zicl.tables import Table, open_writer, row_text
 from zicl.tables.cells import cell_text
+from zicl.tables.columns import listed
 from zicl.task import WITHOUT_LABELS, Kind
 
 
@@ -29,7 +31,7 @@ def run(options: Namespace) -> None:
             raise ZiclError("Give either --gold-column NAME, or --sample N with -o FILE.")
         gold = table.column(options.gold_column)
         # A choices column stands in for labels, so the output of such a job is not labelled again.
-        scored = options.choices_column and "prediction" in table.columns
+        scored = options.choices_column and _prediction_columns(table)
         existing = options.prediction_column or scored or not _has_task(options)
         kind, rows = (_pair_existing if existing else _label_and_pair)(options, table, gold)
         notes = list(table.notes)
@@ -58,6 +60,11 @@ def _has_task(options: Namespace) -> bool:
     return has_labels(options) or bool(options.choices_column)
 
 
+def _prediction_columns(table: Table) -> list[str]:
+    """`classify` numbers its column when the input already has one."""
+    return [x for x in table.columns if re.fullmatch(r"prediction(_\d+)?", x, re.IGNORECASE)]
+
+
 def _check_picture(options: Namespace, kind: Kind) -> None:
     if options.picture:
         if kind not in ("single", "pair"):
@@ -76,7 +83,12 @@ def _told(
 
 
 def _pair_existing(options: Namespace, table: Table, gold: str) -> tuple[Kind, PairedRows]:
-    predicted = table.column(options.prediction_column or "prediction")
+    found = [options.prediction_column] if options.prediction_column else _prediction_columns(table)
+    if not found:
+        raise ZiclError(f"{table.name} has no predictions; add --labels, or --prediction-column.")
+    if len(found) > 1:
+        raise ZiclError(f"Choose one of {listed(found)} with --prediction-column.")
+    predicted = table.column(found[0])
     cells, guesses = ([row.get(column) for row in table.rows()] for column in (gold, predicted))
     fields, rows = fields_from(options), []
     if options.examples or options.load or options.choices_column:
@@ -95,7 +107,21 @@ def _pair_existing(options: Namespace, table: Table, gold: str) -> tuple[Kind, P
     told = _told(job, examples, rows)
     labels = job.task.names or None if job else None
     texts = list(map(str, rows)) or None
-    return kind, pair_rows(cells, guesses, texts, labels, told, several=kind == "multi")
+    paired = pair_rows(cells, guesses, texts, labels, told, several=kind == "multi")
+    if not labels and kind in ("single", "pair"):
+        _check_overlap(paired)
+    return kind, paired
+
+
+def _check_overlap(rows: PairedRows) -> None:
+    """Codes such as 0 and 1 in the gold column would make every answer count as wrong."""
+    gold, predicted = set(rows.gold), set(rows.predicted) - {None}
+    if len(predicted) > 1 and predicted.isdisjoint(gold):
+        raise ZiclError(
+            f"The gold labels ({listed(sorted(gold), 5)}) and the predictions "
+            f"({listed(sorted(predicted), 5)}) have nothing in common; spell them alike, or for "
+            "free text, add --exact-match."
+        )
 
 
 def _label_and_pair(options: Namespace, table: Table, gold: str) -> tuple[Kind, PairedRows]:
@@ -141,9 +167,7 @@ def _check_choices(rows: Sequence[object], gold: Sequence[object]) -> None:
 def _export_sample(options: Namespace, table: Table) -> None:
     if options.output and options.output.exists():
         raise ZiclError(f"{options.output} exists and may hold labels; choose another name.")
-    hidden = [column for column in table.columns if is_added_column(column)]
-    if "prediction" not in hidden:
-        hidden = []
+    hidden = list(filter(is_added_column, table.columns)) if _prediction_columns(table) else []
     drawn = blind_sample(table.rows(), options.sample, options.seed or 0, hidden)
     with open_writer(
         options.output, table.part(lambda: drawn), {"gold": str}, hidden=hidden
