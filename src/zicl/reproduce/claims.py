@@ -9,7 +9,7 @@ from scipy.stats import t as student
 from zicl.evaluation.estimates import TAIL, Estimate
 from zicl.models import Array
 from zicl.reproduce.experiments import KS, METHODS, SHARES, ZICL, Arm, planted, variant, with_k
-from zicl.reproduce.outcomes import Outcomes
+from zicl.reproduce.outcomes import Outcomes, row_means
 from zicl.reproduce.published import ALL, COVERED, published
 from zicl.settings import INFERENCES, RETRIEVALS
 
@@ -107,14 +107,10 @@ def findings(outcomes: Outcomes) -> list[Finding]:
 
 def _weigh(claim: Claim, outcomes: Outcomes, tasks: Sequence[str], inference: str) -> Finding:
     arms, weights = list(claim.weights), np.array(list(claim.weights.values()))
-    differences = []
-    for task in tasks:
-        by_seed = [weights @ each for each in outcomes.paired(task, inference, arms).values()]
-        # A row is one observation, however many seeds it was scored under.
-        for row in range(max(map(len, by_seed), default=0)):
-            differences.append(np.mean([each[row] for each in by_seed if row < len(each)]))
+    by_task = (outcomes.paired(task, inference, arms).values() for task in tasks)
+    differences = np.concatenate([row_means([weights @ x for x in each]) for each in by_task])
     most = float(weights[weights > 0].sum())
-    estimate = paired_interval(np.array(differences), most) if differences else None
+    estimate = paired_interval(differences, most) if len(differences) else None
     theirs = [published(arm, inference).get(claim.group) for arm in arms]
     gain = None if None in theirs else float(weights @ np.array(theirs))
     verdict = decide(estimate, len(differences), claim.bar)

@@ -1,6 +1,6 @@
 """Whatever rows have finished, lined up so that arms are compared on the same ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -47,3 +47,12 @@ class Outcomes:
             if rows := min(map(len, found), default=0):
                 by_seed[seed] = np.array([each[:rows] for each in found], dtype=float)
         return by_seed
+
+
+def row_means(by_seed: Collection[Array]) -> Array:
+    """Each row's mean over the seeds that reached it, so that every row counts once."""
+    sums, counts = np.zeros((2, max(map(len, by_seed), default=0)))
+    for rows in by_seed:
+        sums[: len(rows)] += rows
+        counts[: len(rows)] += 1
+    return np.asarray(sums / counts)

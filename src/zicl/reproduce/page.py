@@ -41,12 +41,14 @@ VERDICTS = (
     "holds if the whole 95% interval bears it out. It does not hold if the interval rules out a "
     f"gain of {100 * NEGLIGIBLE:g} point, or the nearness that is claimed. Otherwise, or with "
     f"fewer than {MIN_ROWS} rows, there are too few rows to tell. The intervals cover the choice "
-    "of rows, not of tasks or seeds, and are not widened for the number of claims. The "
+    "of rows, not of tasks or seeds, and are not widened for the number of claims. Random-inputs "
+    "and the oracles have one set of demonstrations a seed, so trust those claims only with "
+    "several seeds. The "
     f"{MAIN_MODEL} column is the published difference."
 )
 FIGURES = (
-    "Figures are in per cent, as the mean ± the deviation over seeds. In each table, every "
-    "setting is scored on the same rows of a task. The paper's figures come from its own models, "
+    "Figures are in per cent, as the mean ± the deviation over seeds. For each task, a table has "
+    "the rows and seeds that all its settings have. The paper's figures come from its own models, "
     "corpus and test splits, and its means are over its own tasks."
 )
 LEAKS = (
@@ -58,7 +60,9 @@ CLASSES = {HOLDS: ' class="holds"', FAILS: ' class="fails"'}
 
 def render(summary: Summary, pictures: Mapping[str, bytes]) -> str:
     parts = [HEAD, "<dl>"]
-    parts += (f"<dt>{name}<dd>{escape(_plain(value))}" for name, value in summary.setup.items())
+    parts += (
+        f"<dt>{escape(name)}<dd>{escape(_plain(value))}" for name, value in summary.setup.items()
+    )
     parts += ["</dl>", f"<p>{FIGURES}</p>"]
     if count := summary.rows_with_server_notes:
         parts.append(f"<p>The server refused or estimated {count:,} rows; refusals count as wrong.")

@@ -66,7 +66,7 @@ def _dots(axes: Axes, section: Section, group: str, lines: Sequence[Line]) -> No
         if theirs := line.published.get(MAIN_MODEL, {}).get(group):
             axes.plot(theirs, row, "D", color=GREY, mfc="none", label=f"paper's {MAIN_MODEL}")
     axes.set_yticks(rows, [line.name for line in lines])
-    axes.set(xlabel=f"{section.measure} (%)", ylim=(len(lines) - 0.5, -0.5))
+    axes.set(xlabel=f"{section.measure} (%)", ylim=(max(1, len(lines)) - 0.5, -0.5))
     axes.grid(axis="x", alpha=0.3)
 
 

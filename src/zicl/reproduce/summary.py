@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import harmonic_mean
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from zicl.evaluation.estimates import wilson
 from zicl.models import Array
 from zicl.reproduce.claims import Finding, findings
 from zicl.reproduce.experiments import Arm, Experiment, Name
-from zicl.reproduce.outcomes import Outcomes
+from zicl.reproduce.outcomes import Outcomes, row_means
 from zicl.reproduce.published import ALL, COVERED, MODELS, UNCOVERED, published
 from zicl.settings import INFERENCES
 
 SETUP = ("model", "precision", "encoder", "corpus", "held-out domain", "k", "template")
+SYNONYMS_FOR = "choice of synonyms for"
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ def summarise(outcomes: Outcomes) -> Summary:
         if f"leaks {task}" in facts
     ]
     setup = {name: facts[name] for name in SETUP if name in facts}
+    setup |= {name: facts[name] for name in facts if name.startswith(SYNONYMS_FOR)}
     return Summary(setup, findings(outcomes), sections, leaks, outcomes.noted)
 
 
@@ -130,10 +133,21 @@ def _table(outcomes: Outcomes, name: str, experiment: Experiment, inference: str
 
 
 def _figure(tasks: Sequence[Mapping[int, Array]], is_seeded: bool) -> Figure:
-    mean = float(np.mean([np.mean([x.mean() for x in task.values()]) for task in tasks]))
-    shared = set.intersection(*map(set, tasks))
-    by_seed = [np.mean([task[seed].mean() for task in tasks]) for seed in sorted(shared)]
-    deviation = float(np.std(by_seed, ddof=1)) if is_seeded and len(by_seed) > 1 else None
-    rows = sum(max(map(len, task.values())) for task in tasks)
+    by_task = [row_means(task.values()) for task in tasks]
+    mean = float(np.mean([each.mean() for each in by_task]))
+    # Tasks count alike, so a small one widens the interval more than a large one narrows it.
+    rows = round(len(tasks) * harmonic_mean([len(each) for each in by_task]))
     interval = wilson(round(mean * rows), rows)
+    deviation = _deviation(tasks) if is_seeded else None
     return Figure(mean, deviation, min(mean, interval.low), max(mean, interval.high))
+
+
+def _deviation(tasks: Sequence[Mapping[int, Array]]) -> float | None:
+    """Over the seeds that every task has, on the rows that all those seeds have."""
+    if len(seeds := sorted(set.intersection(*map(set, tasks)))) < 2:
+        return None
+    scores = []
+    for task in tasks:
+        rows = min(len(task[seed]) for seed in seeds)
+        scores.append([task[seed][:rows].mean() for seed in seeds])
+    return float(np.mean(scores, axis=0).std(ddof=1))
