@@ -171,6 +171,9 @@ def test_a_strategy_is_found_by_name_in_the_current_folder(tmp_path, monkeypatch
     before = list(sys.path)
     assert texts_of(run("naive", ["Item 0."], retrieval="own_first:first")[0]) == ["Item 100."]
     assert sys.path == before
+    monkeypatch.syspath_prepend(tmp_path)
+    run("naive", ["Item 0."], retrieval="own_first:first")
+    assert sys.path == [str(tmp_path), *before]
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,8 @@ class Chooser:
             rng = random.Random(self.seed) if self.recipe.is_shared else rng_for(text, self.seed)
             request = Request(text, self.task, self.k, rng, retriever.pool, partial(nearest, row))
             chosen.append(self._demonstrations(request))
+            if self.recipe.is_shared and not self._own_words:  # a draw can read the whole index
+                return [list(chosen[0]) for _ in texts]
         return chosen
 
     def _demonstrations(self, request: Request) -> list[Demonstration]:

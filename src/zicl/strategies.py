@@ -95,13 +95,15 @@ def own_function(strategy: Any) -> Callable[..., Any]:
     """A function, or the one that MODULE:FUNCTION names; the module may be in this folder."""
     if isinstance(name := strategy, str):
         # Unlike `python -m`, an installed command does not look in the current folder.
-        sys.path.append(here := os.getcwd())
+        if added := (here := os.getcwd()) not in sys.path:
+            sys.path.append(here)
         try:
             strategy = resolve_name(name)
         except (ImportError, AttributeError, ValueError) as error:
             raise ZiclError(f"Cannot import the strategy {name!r}: {error}.") from error
         finally:
-            sys.path.remove(here)
+            if added:
+                sys.path.remove(here)
     if not callable(strategy):
         raise ZiclError(f"The strategy {name!r} is not a function; give one, or MODULE:FUNCTION.")
     return strategy  # type: ignore[no-any-return]
