@@ -143,6 +143,7 @@ def test_a_saved_or_pickled_classifier_needs_no_corpus(tiny, tmp_path, monkeypat
             "no physical neighbours",
         ),
         ({"inference": "channel"}, "--method z-icl"),
+        ({"method": "naive", "corpus": "x.txt", "model": "./absent"}, "x.txt does not exist"),
     ],
 )
 def test_options_that_do_not_go_together(options, message):

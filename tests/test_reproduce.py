@@ -17,6 +17,7 @@ from zicl.reproduce.claims import FAILS, HOLDS, UNDECIDED, claims, decide, paire
 from zicl.reproduce.data import read_datasets
 from zicl.reproduce.experiments import METHODS, Cell, experiments, planted
 from zicl.reproduce.outcomes import Outcomes
+from zicl.reproduce.plots import draw
 from zicl.reproduce.published import COVERED, TASKS, UNCOVERED, published
 from zicl.reproduce.runner import Runner
 from zicl.reproduce.store import Scored, open_store
@@ -202,7 +203,7 @@ def test_a_row_that_a_server_refuses_counts_as_wrong(reproduce, monkeypatch):
 
 
 def test_the_preset_is_the_papers_setup_unless_overridden(monkeypatch):
-    def stop(plan, settings, track):
+    def stop(plan, settings, progress):
         asked.extend([plan.rows, plan.seeds, settings.model, settings.encoder])
         raise ZiclError("stop")
 
@@ -212,22 +213,71 @@ def test_the_preset_is_the_papers_setup_unless_overridden(monkeypatch):
     assert asked == [2000, 5, "mine", "princeton-nlp/unsup-simcse-bert-large-uncased"]
 
 
-def test_results_of_two_setups_are_never_mixed(reproduce, data, tmp_path, capsys):
+def test_results_of_two_setups_are_never_mixed(reproduce, tiny, data, tmp_path, capsys):
     before = stored(reproduce("--only=naive", "--tasks=cr"))
     changed = shutil.copytree(data, tmp_path / "changed")
     write_task(changed, "cr", reviews(24, seed=9))
+    encoder = shutil.copytree(tiny["encoder"], tmp_path / "encoder")
+    films = tmp_path / "films"
+    main(
+        [
+            "index",
+            "build",
+            str(data / "corpus/imdb.jsonl"),
+            f"-o{films}",
+            f"--encoder={tiny['encoder']}",
+        ]
+    )
     for option, name in {
         "-k=3": "k",
         "--text-prefix=Text:": "template",
         "--dtype=bfloat16": "precision",
         "--load-arg=attn_implementation=eager": "set of loading arguments",
         "--hold-out=support": "held-out domain",
-        f"--corpus={data / 'corpus/support.jsonl'}": "set of corpus files",
+        f"--encoder={encoder}": "encoder",
+        f"--corpus={films}": "corpus",
         f"--data={changed}": "version of the task cr",
     }.items():
-        output = reproduce("--only=naive", "--tasks=cr", "--rows=3", option, status=2)
+        output = reproduce("--only=naive", "--tasks=cr", option, status=2)
         assert f"made with another {name} " in capsys.readouterr().err
     assert stored(output) == before
+
+
+def test_an_index_of_other_files_in_the_output_folder_is_not_used(reproduce, data, capsys):
+    output = reproduce("--only=naive", "--tasks=cr", f"--corpus={data / 'corpus/imdb.jsonl'}")
+    (output / "cells.sqlite").unlink()
+    reproduce("--only=naive", "--tasks=cr", status=2)
+    assert "index of other files" in capsys.readouterr().err
+
+
+def test_synonyms_are_settled_first_and_reported(reproduce, data, tmp_path, monkeypatch, capsys):
+    def run(found, status):
+        monkeypatch.setattr("zicl.paper.choose_synonyms", lambda *_: found)
+        return reproduce(f"--data={own}", "--only=no-demos,z-icl", status=status)
+
+    own = shutil.copytree(data, tmp_path / "own")
+    entry = {"labels": list(SYNONYMS)}
+    (own / "tasks.json").write_text(json.dumps({"cr": entry}))
+    run([None, "fine"], 2)
+    assert "synonyms go in tasks.json" in capsys.readouterr().err
+    (own / "tasks.json").write_text(json.dumps({"cr": {**entry, "synonyms": {"negative": "bad"}}}))
+    page = (run([None, "fine"], 0) / "report.html").read_text("utf-8")
+    assert "negative=bad, positive=fine" in page
+    run([None, "nice"], 2)
+    assert "another choice of synonyms for cr" in capsys.readouterr().err
+
+
+def test_coverage_is_left_out_without_a_held_out_domain(reproduce, data, capsys):
+    options = (f"--corpus={data / 'corpus/support.jsonl'}", "--tasks=cr", "--rows=1")
+    reproduce(*options, "--only=coverage", status=2)
+    assert "--hold-out" in capsys.readouterr().err
+    results = read_json(reproduce(*options, "--inference=direct") / "results.json")
+    assert "coverage" not in {each["experiment"] for each in results["findings"]}
+
+
+def test_a_missing_corpus_is_reported_before_the_model_loads(reproduce, capsys):
+    reproduce("--corpus=gone", "--model=./no/such/model", status=2)
+    assert "gone does not exist" in capsys.readouterr().err
 
 
 def test_a_model_that_changed_in_its_folder_is_another_model(reproduce, tiny, tmp_path, capsys):
@@ -267,6 +317,14 @@ def test_a_bad_row_is_named(data, tmp_path, line, message):
         read_datasets(tmp_path, ["cr"])
 
 
+@pytest.mark.parametrize("entry", [{"synonyms": ["bad", "good"]}, {"covered": "yes"}])
+def test_a_bad_entry_is_named(tmp_path, entry):
+    (tmp_path / "tasks.json").write_text(json.dumps({"cr": {"labels": list(SYNONYMS), **entry}}))
+    write_task(tmp_path, "cr", reviews(4))
+    with pytest.raises(ZiclError, match=f"task cr.*{next(iter(entry))}"):
+        read_datasets(tmp_path)
+
+
 def summary_of(folder, experiment, matches):
     """From {(task, seed, arm): a 1 or a 0 for each row}."""
     with open_store(folder) as store:
@@ -303,6 +361,30 @@ def test_figures_and_differences_are_taken_on_shared_rows(tmp_path):
     assert beats_baseline.difference.value == pytest.approx(20 / 42)
     assert beats_baseline.published == pytest.approx((6 * 4.8 + 3 * 16.4) / 9)
     assert (beats_naive.rows, beats_naive.verdict) == (0, UNDECIDED)
+
+
+def test_a_seed_that_is_behind_does_not_make_its_rows_count_more(tmp_path):
+    arm, rows = METHODS["z-icl"], [1] * 10 + [0] * 90
+    summary = summary_of(tmp_path, "main", {("cr", 1, arm): rows, ("cr", 2, arm): rows[:10]})
+    figure = summary.sections[0].tables[0].lines[0].figures["cr"]
+    assert (figure.mean, figure.deviation) == (0.1, 0)
+
+
+def test_a_mean_over_tasks_is_as_unsure_as_its_smallest_task_makes_it(tmp_path):
+    arm = METHODS["z-icl"]
+    summary = summary_of(
+        tmp_path, "main", {("cr", 1, arm): [0, 1] * 500, ("mr", 1, arm): [0, 1] * 25}
+    )
+    figure = summary.sections[0].tables[0].lines[0].figures["all tasks"]
+    error = (0.25 / 1000 + 0.25 / 50) ** 0.5 / 2
+    assert figure.high - figure.mean == pytest.approx(1.96 * error, rel=0.02)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_run_stopped_before_any_setting_has_every_task_is_drawn(tmp_path):
+    matches = {("cr", 1, planted("right", True)): [1], ("mr", 1, planted("wrong", True)): [0]}
+    (section,) = summary_of(tmp_path, "copy-identical", matches).sections
+    assert b"<svg" in draw(section)
 
 
 def test_following_the_last_label_whatever_its_text_is_not_copying(tmp_path):

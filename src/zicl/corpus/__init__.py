@@ -2,7 +2,7 @@
 
 from zicl.corpus.building import build_index
 from zicl.corpus.coverage import Coverage, measure_coverage
-from zicl.corpus.documents import RawText, read_documents, split_sentences
+from zicl.corpus.documents import RawText, check_exists, read_documents, split_sentences
 from zicl.corpus.index import Index
 from zicl.corpus.storage import is_index
 
@@ -11,6 +11,7 @@ __all__ = [
     "Index",
     "RawText",
     "build_index",
+    "check_exists",
     "is_index",
     "measure_coverage",
     "read_documents",

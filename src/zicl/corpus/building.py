@@ -54,7 +54,7 @@ def build_index(
         base = read_index(folder).manifest if add else Manifest(encoder_name)
         check_encoder_name(base.encoder, encoder_name)
         sentences_before, documents_before = base.lengths.get("sentences", 0), base.documents
-        job = hashlib.sha256(repr((base.job, encoder_name, fingerprint)).encode()).hexdigest()
+        job = _job(base, fingerprint)
         resumed = Draft.resume(folder, job)
         draft = resumed or Draft(folder, replace(base, job=job))
         # Embedding starts only once all the text is read, so that a bad file is reported early.
@@ -67,6 +67,15 @@ def build_index(
         clusters.arrange(draft, lambda done: progress("Clustering", done, total))
         draft.publish()
     return Outcome(total, total - sentences_before, resumed is not None)
+
+
+def is_built_from(manifest: Manifest, source: Source) -> bool:
+    """Whether one build of the source, as it is now, made this index."""
+    return manifest.job == _job(Manifest(manifest.encoder), source.fingerprint())
+
+
+def _job(base: Manifest, fingerprint: str) -> str:
+    return hashlib.sha256(repr((base.job, base.encoder, fingerprint)).encode()).hexdigest()
 
 
 def check_encoder_name(built_with: str, name: str) -> None:

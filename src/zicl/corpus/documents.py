@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -70,9 +70,7 @@ class RawText:
         return hashlib.sha256(repr((stamps, options)).encode()).hexdigest()
 
     def _files(self) -> list[list[Path]]:
-        for path in self.paths:
-            if not path.exists():
-                raise ZiclError(f"The corpus {path} does not exist; check the path.")
+        check_exists(self.paths)
         return [_files_in(path) if path.is_dir() else [path] for path in self.paths]
 
     def _read(self, file: Path) -> Iterator[tuple[str, str]]:
@@ -99,6 +97,12 @@ class RawText:
                 f"Cannot tell which column of the corpus {table.name} holds the text; "
                 'name it "text", or index it with `zicl index build --text-column`.'
             ) from error
+
+
+def check_exists(paths: Iterable[Path | str]) -> None:
+    for path in paths:
+        if not Path(path).exists():
+            raise ZiclError(f"The corpus {path} does not exist; check the path.")
 
 
 def read_documents(

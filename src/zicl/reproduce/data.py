@@ -59,8 +59,14 @@ def read_datasets(folder: Path, names: Sequence[str] = ()) -> list[Dataset]:
 
 
 def _read_dataset(folder: Path, name: str, entry: dict[str, Any]) -> Dataset:
+    synonyms, covered = entry.get("synonyms"), entry.get("covered", entry.get("paper_covered"))
+    if not (isinstance(synonyms, dict | None) and isinstance(covered, bool | None)):
+        raise ZiclError(
+            f'In the task {name}: "synonyms" must map labels to words, '
+            'and "covered" must be true or false.'
+        )
     try:
-        task = Task.build(entry.get("labels", ()), synonyms=entry.get("synonyms"))
+        task = Task.build(entry.get("labels", ()), synonyms=synonyms)
     except ZiclError as error:
         raise ZiclError(f"In the task {name}: {error}") from error
     test = _read_rows(folder / f"{name}.jsonl", task)
@@ -74,7 +80,7 @@ def _read_dataset(folder: Path, name: str, entry: dict[str, Any]) -> Dataset:
         train, test = test[:cut], test[cut:]
     if not (test and train):
         raise ZiclError(f"The task {name} needs rows to evaluate, and others for the oracles.")
-    return Dataset(name, task, test, train, entry.get("covered", entry.get("paper_covered")))
+    return Dataset(name, task, test, train, covered)
 
 
 def _read_rows(path: Path, task: Task) -> Rows:

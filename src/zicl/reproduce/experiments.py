@@ -33,6 +33,10 @@ class Arm(NamedTuple):
     def is_seeded(self) -> bool:
         return self.method not in ("majority", "no-demos")
 
+    @property
+    def has_synonyms(self) -> bool:
+        return self.method == "z-icl" and self.label_words in (None, "synonyms")
+
 
 class Cell(NamedTuple):
     """What results are kept under."""

@@ -1,7 +1,7 @@
 """Which cells a run is asked for."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product, starmap
 from pathlib import Path
@@ -19,6 +19,8 @@ PAPER_PRESET = {
     "rows": 2000,
     "seeds": len(SEEDS),
 }
+
+Asked = dict[str, list[Cell]]  # by experiment
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,7 @@ class Plan:
             if unknown := [name for name in given if name not in choices]:
                 raise ZiclError(f"There is no {unknown[0]!r}; choose from {', '.join(choices)}.")
 
-    def cells(self, datasets: Sequence[Dataset], settings: Settings) -> dict[str, list[Cell]]:
-        """For each experiment that is asked for."""
+    def cells(self, datasets: Sequence[Dataset], settings: Settings) -> Asked:
         seeds, cells = [*SEEDS, *range(101, 201)][: self.seeds], {}
         for name, experiment in experiments(default_k(settings), own_arm(settings)).items():
             if arms := [arm for arm in experiment.arms.values() if self._wants(name, arm)]:
@@ -52,6 +53,20 @@ class Plan:
                 grid = product(tasks, self.inferences or experiment.inferences, seeds, arms)
                 cells[name] = list(starmap(Cell, grid))
         return cells
+
+    def possible(self, asked: Asked, can_run: Callable[[Arm], bool]) -> Asked:
+        """Without the arms that cannot run, or an analysis left with nothing to compare."""
+        possible = {}
+        for name, cells in asked.items():
+            kept = [cell for cell in cells if can_run(cell.arm)]
+            if name == "main" or len({cell.arm for cell in kept}) > 1:
+                possible[name] = kept
+            elif name in self.only:
+                raise ZiclError(
+                    f"The {name} analysis has nothing to compare; give a larger corpus, "
+                    "and for coverage, name a domain with --hold-out."
+                )
+        return possible
 
     def _wants(self, experiment: str, arm: Arm) -> bool:
         if not self.only or experiment in self.only or arm.own:
@@ -62,6 +77,10 @@ class Plan:
         """The paper's tasks for an experiment, unless the tasks are the user's own choice."""
         names = [dataset.name for dataset in datasets]
         return names if self.tasks else [x for x in names if x in experiment.tasks] or names
+
+
+def distinct(asked: Asked) -> list[Cell]:
+    return list(dict.fromkeys(Cell.of(*cell) for cells in asked.values() for cell in cells))
 
 
 def default_k(settings: Settings) -> int:

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zicl.demonstrations import Demonstration, Recipe, rng_for
+from zicl.corpus import check_exists
+from zicl.corpus.building import Progress
+from zicl.demonstrations import Demonstration, rng_for
 from zicl.errors import ZiclError
 from zicl.labeller import Labeller
 from zicl.models import Encoder, Report
@@ -25,14 +27,16 @@ from zicl.paper import (
     fit_paper,
     prefixes,
 )
-from zicl.reproduce.data import digest, read_datasets
+from zicl.reproduce.data import Dataset, digest, read_datasets
 from zicl.reproduce.experiments import Cell
-from zicl.reproduce.plan import Plan, default_k
-from zicl.reproduce.sources import Corpus, StoredRetriever
+from zicl.reproduce.plan import Plan, default_k, distinct
+from zicl.reproduce.sources import Corpus, StoredRetriever, indexed
 from zicl.reproduce.store import Scored, Store
+from zicl.reproduce.summary import SYNONYMS_FOR
 from zicl.retriever import Examples, Retriever
 from zicl.settings import Settings
 from zicl.tables.safe_file import replace_on_success
+from zicl.task import Task
 
 # Every cell gets this many rows before any gets more, so a stopped run can still be compared.
 # Each round reads a shared block of demonstrations again, so only the first is short.
@@ -48,34 +52,46 @@ class Step(NamedTuple):
 
 
 class Runner:
-    def __init__(self, plan: Plan, settings: Settings, store: Store) -> None:
-        self.plan, self.store = plan, store
-        self.settings = replace(settings, corpus=settings.corpus or (str(plan.data / "corpus"),))
+    def __init__(
+        self, plan: Plan, settings: Settings, store: Store, progress: Progress = lambda *_: None
+    ) -> None:
+        self.plan, self.store, self.progress = plan, store, progress
+        corpus = settings.corpus or (str(plan.data / "corpus"),)
+        self.settings = settings = replace(settings, method="z-icl", corpus=corpus)
         datasets = read_datasets(plan.data, plan.tasks)
         self.datasets = {dataset.name: dataset for dataset in datasets}
         asked = plan.cells(datasets, settings)
-        cells = dict.fromkeys(Cell.of(*cell) for each in asked.values() for cell in each)
+        cells = distinct(asked)
+        if reads_corpus := any(cell.arm.method in READ_CORPUS for cell in cells):
+            check_exists(corpus)
         # Asking for channel lets a server that cannot give it refuse before any work.
         inference = "channel" if any(x.inference == "channel" for x in cells) else "direct"
         self.model = model_for(replace(settings, inference=inference))
+        # Before the tasks' versions are noted, so that a missing synonym can still be added.
+        worded = {cell.task for cell in cells if cell.arm.has_synonyms}
+        self.tasks = {
+            x.name: self._with_synonyms(x) if x.name in worded else x.task for x in datasets
+        }
         self._note_setup()
-        if any(cell.arm.method in READ_CORPUS for cell in cells):
+        if reads_corpus:
+            index = indexed(settings, store.folder / "index", progress)
+            self.corpus = Corpus(index, settings, plan.hold_out, store)
             self.corpus.count_leaks(datasets)
-        self.cells = [
-            cell
-            for cell in cells
-            if cell.arm.method not in READ_CORPUS or self.corpus.retriever(cell.arm)
-        ]
+            asked = plan.possible(asked, self.corpus.serves)
+        self.cells = distinct(asked)
         for name, each in asked.items():
             earlier = map(tuple, store.facts.get(f"asked {name}", ()))
             store.note(f"asked {name}", sorted({*earlier, *((x.task, x.inference) for x in each)}))
         self._examples = cache(self._example_retriever)
-        self._with_synonyms = cache(self._find_synonyms)
         self._auto = lru_cache(1)(self._fit_auto)
 
-    @cached_property
-    def corpus(self) -> Corpus:
-        return Corpus(self.settings, self.plan.hold_out, self.store)
+    def run_all(self) -> None:
+        steps = self.steps()
+        done, total = 0, sum(step.stop - step.start for step in steps)
+        for step in steps:
+            self.progress("Scoring", done, total)
+            self.run(step)
+            done += step.stop - step.start
 
     def steps(self) -> list[Step]:
         """The work that is left, in rounds; `auto`, which is slow to fit, comes last."""
@@ -143,6 +159,11 @@ class Runner:
         for name, dataset in self.datasets.items():
             store.require(f"version of the task {name}", dataset.fingerprint)
             store.note(f"task {name}", {"labels": dataset.task.names, "covered": dataset.covered})
+            if (task := self.tasks[name]) != dataset.task:
+                words = ", ".join(f"{label.name}={label.synonym}" for label in task.labels)
+                store.require(f"{SYNONYMS_FOR} {name}", words)
+        if settings.encoder and "encoder" in store.facts:
+            store.require("encoder", encoder_for(settings).name)
         if model.reference is None:
             raise ZiclError(
                 "Give the model's name or folder, so that a run can tell it from others."
@@ -193,17 +214,16 @@ class Runner:
             retriever = self.corpus.retriever(arm)
         elif arm.method in READ_EXAMPLES:
             retriever = self._examples(cell.task)
-        fit = PaperFit(self.datasets[cell.task].task, ())
-        if Recipe.of(settings).label_words == "synonyms":
-            fit = self._with_synonyms(cell.task)
-        return PaperMethod(fit, settings, self.model, None, retriever)
+        return PaperMethod(
+            PaperFit(self.tasks[cell.task], ()), settings, self.model, None, retriever
+        )
 
-    def _find_synonyms(self, task: str) -> PaperFit:
-        settings = replace(self.settings, method="z-icl", label_words=None)
+    def _with_synonyms(self, dataset: Dataset) -> Task:
+        settings = replace(self.settings, label_words=None)
         try:
-            return fit_paper(self.datasets[task].task, settings, self.model, ())
+            return fit_paper(dataset.task, settings, self.model, ()).task
         except ZiclError as error:
-            error.add_note(f'Here, synonyms go in tasks.json, under "{task}".')
+            error.add_note(f'Here, synonyms go in tasks.json, under "{dataset.name}".')
             raise
 
     def _example_retriever(self, task: str) -> Retriever:

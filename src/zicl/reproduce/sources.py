@@ -7,9 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from zicl.corpus import Index, RawText, build_index, is_index, split_sentences
+from zicl.corpus.building import Progress, is_built_from
 from zicl.errors import ZiclError
 from zicl.models import Encoder
-from zicl.paper import encoder_for, open_corpus
+from zicl.paper import READ_CORPUS, encoder_for, open_corpus
 from zicl.reproduce.data import Dataset, digest
 from zicl.reproduce.experiments import KS, Arm
 from zicl.reproduce.store import Store
@@ -40,9 +41,10 @@ class StoredRetriever(Retriever):
 
 
 class Corpus:
-    def __init__(self, settings: Settings, hold_out: Sequence[str], store: Store) -> None:
-        self.store = store
-        self.index = index = _indexed(settings, store)
+    def __init__(
+        self, index: Index, settings: Settings, hold_out: Sequence[str], store: Store
+    ) -> None:
+        self.index, self.store = index, store
         self.encoder = cache(partial(encoder_for, settings, index))
         domains = index.domains
         if unknown := [name for name in hold_out if name not in domains]:
@@ -62,6 +64,9 @@ class Corpus:
     def retriever(self, arm: Arm) -> Retriever | None:
         """None if the corpus has no such part."""
         return self._view(arm.share, arm.held_out)
+
+    def serves(self, arm: Arm) -> bool:
+        return arm.method not in READ_CORPUS or self.retriever(arm) is not None
 
     def count_leaks(self, datasets: Sequence[Dataset]) -> None:
         """Note, in one pass, the test rows all of whose sentences are in the corpus."""
@@ -91,18 +96,22 @@ class Corpus:
         return StoredRetriever(view, self.encoder, self.store, f"corpus {share} {held_out}")
 
 
-def _indexed(settings: Settings, store: Store) -> Index:
-    """A saved index as it is; raw text by way of an index in the output folder."""
-    paths, folder = [Path(path) for path in settings.corpus], store.folder / "index"
+def indexed(settings: Settings, folder: Path, progress: Progress) -> Index:
+    """A saved index as it is; raw text by way of an index in `folder`."""
+    paths = [Path(path) for path in settings.corpus]
     if any(map(is_index, paths)):
         return open_corpus(settings)
     source = RawText(paths)
-    version = source.fingerprint()[:16]
     if not is_index(folder):
         encoder = encoder_for(settings)
-        build_index(folder, source, encoder.name, partial(map, encoder.embed))
-    store.require("set of corpus files", version)
-    return Index.load(folder)
+        build_index(folder, source, encoder.name, partial(map, encoder.embed), progress=progress)
+    index = Index.load(folder)
+    if not is_built_from(index.store.manifest, source):
+        raise ZiclError(
+            f"{folder} is an index of other files, or they have moved or changed since; "
+            "delete it, or give it as --corpus."
+        )
+    return index
 
 
 def _fingerprint(index: Index) -> str:

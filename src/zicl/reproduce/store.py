@@ -49,12 +49,13 @@ class Store:
 
     def require(self, name: str, value: Any) -> None:
         """Note something that decides the scores, and refuse to mix two values of it."""
-        if (earlier := self.facts.get(name, value)) != value:
+        if (earlier := self.facts.get(name)) is None:
+            self.note(name, value)
+        elif earlier != value:
             raise ZiclError(
                 f"The results in {self.folder} were made with another {name} ({earlier}, "
                 f"not {value}); run as before, or choose another folder with -o."
             )
-        self.note(name, value)
 
     def count(self, cell: Cell) -> int:
         """How many rows are finished. They are always the first ones."""

@@ -4,17 +4,13 @@ import json
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
-from rich.progress import MofNCompleteColumn
-from rich.progress import Progress as Bar
-
 from zicl.cli import display
-from zicl.corpus import Index, RawText, build_index, measure_coverage
-from zicl.corpus.building import Embed, Progress
+from zicl.corpus import Index, RawText, build_index, check_exists, measure_coverage
+from zicl.corpus.building import Embed
 from zicl.errors import ZiclError
 from zicl.models import Encoder
 from zicl.settings import Settings
@@ -33,10 +29,10 @@ def _write(options: Namespace) -> None:
     source = RawText(
         options.paths, options.text_column, options.domain, options.domain_column, options.encoding
     )
-    source.fingerprint()  # a wrong path should not wait for the encoder to load
+    check_exists(options.paths)  # a wrong path should not wait for the encoder to load
     encoder = _encoder(options, Index.load(options.folder) if adding else None)
     try:
-        with _embedding(options, encoder) as embed, _progress_bar() as progress:
+        with _embedding(options, encoder) as embed, display.ProgressBar() as progress:
             outcome = build_index(
                 options.folder, source, encoder.name, embed, add=adding, progress=progress
             )
@@ -130,20 +126,3 @@ def _print_facts(facts: dict[str, Any], depth: int = 0) -> None:
         else:
             style = {int: ",", float: ".2f"}.get(type(value), "")
             print(f"{label:<20} {printable(format(value, style))}")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    screen = display.console(stderr=True)
-    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
-    with Bar(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
-        tasks = {}
-
-        def show(step: str, done: int, total: int | None) -> None:
-            if step not in tasks:
-                tasks[step] = bar.add_task(step, total=total, completed=done)
-            for name, task in tasks.items():
-                bar.update(task, visible=name == step)
-            bar.update(tasks[step], completed=done)
-
-        yield show

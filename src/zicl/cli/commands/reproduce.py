@@ -20,7 +20,8 @@ def run(options: Namespace) -> None:
         given = {name: value for name, value in vars(options).items() if value is not None}
         given = {**(PAPER_PRESET if options.preset else {}), **given, "method": "z-icl"}
         plan = Plan(**{x.name: given[x.name] for x in fields(Plan) if x.name in given})
-        summary = reproduce(plan, Settings.of(given), lambda x: display.tracked(x, len(x)))
+        with display.ProgressBar() as progress:
+            summary = reproduce(plan, Settings.of(given), progress)
     for claim, inference, rows, points, interval, _, verdict in findings_grid(summary.findings)[1:]:
         if points:
             print(f"{claim} ({inference}): {verdict}; {points} points ({interval}) on {rows} rows")
