@@ -10,13 +10,14 @@ from pathlib import Path
 import openpyxl
 import pytest
 import schemathesis
-from conftest import reviews
+from conftest import passages, reviews
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, given, seed, settings, strategies
 from web_helpers import TEXTS, as_csv, read_csv
 
 from zicl.auto.method import AutoMethod
+from zicl.cli import main
 from zicl.labeller import Labeller
 from zicl.models.steps import Progress, step
 from zicl.server.app import create_app
@@ -74,8 +75,9 @@ class Browser(TestClient):
 
 @pytest.fixture
 def start(tiny, tmp_path):
-    def start(loaded=None):
-        return Browser(create_app(Settings(**tiny), tmp_path, loaded), base_url="http://localhost")
+    def start(loaded=None, **options):
+        app = create_app(Settings(**tiny, **options), tmp_path, loaded)
+        return Browser(app, base_url="http://localhost")
 
     return start
 
@@ -164,6 +166,71 @@ def test_the_downloaded_classifier_gives_the_scores_on_the_page(labelled, start,
         assert web.row(1)["scores"] == pytest.approx(labelled.row(10)["scores"], abs=2e-4)
 
 
+def test_the_papers_methods_copy_no_index_and_run_beside_corrections(
+    start, tiny, tmp_path, tmp_path_factory
+):
+    outside = tmp_path_factory.mktemp("outside")
+    index, unzipped = outside / "index", outside / "unzipped"
+    build = ["index", "build", str(outside / "news.txt"), "--encoder", tiny["encoder"], "-o"]
+    (outside / "news.txt").write_text("\n".join(passages("news")[:30]), "utf-8")
+    assert main([*build, str(index)]) == 0
+    with start(method="naive", corpus=(str(index),), corpus_share=0.5, k=2) as first:
+        first.add(as_csv(TEXTS[3:6]))
+        first.label()
+        first.overturn(1)
+        assert not first.label()["learns"]
+        several = first.post(f"{first.path}/start", json=plan(kind="multi"))
+        assert "cannot give several" in several.json()["error"]
+    assert not list(tmp_path.rglob("*.vectors"))
+    with start() as web:
+        web.path = first.path
+        assert len(web.read("/rows/2/explanation")["demonstrations"]) == 2
+        zipfile.ZipFile(io.BytesIO(web.get(f"{web.path}/classifier.zip").content)).extractall(
+            unzipped
+        )
+    (outside / "news.txt").write_text("Another corpus. It has other sentences.")
+    assert main([*build, str(index)]) == 0
+    with start() as web:
+        web.path = first.path
+        assert "label the file again" in web.get(f"{web.path}/rows/2/explanation").json()["error"]
+        (result,) = Labeller.load(unzipped)[0].label([TEXTS[4]])
+        assert result.scores == pytest.approx(web.row(2)["scores"], abs=2e-4)
+
+
+def test_a_quick_saved_classifier_does_not_make_the_careful_way_quick(start, tiny):
+    loaded = Labeller.fit(Task.build(["bad", "good"]), Settings(**tiny, quality="fast"), [])
+    with start(loaded, quality="fast") as web:
+        assert web.get("/offers").json()["fast"]
+
+
+def test_a_run_that_died_while_saving_can_continue(web, monkeypatch):
+    def die(self, folder, min_confidence):
+        (folder / "half saved").mkdir(parents=True)
+        raise runs.Stopped
+
+    web.add(as_csv(TEXTS[3:5]))
+    with monkeypatch.context() as patch:
+        patch.setattr(Labeller, "save", die)
+        web.post(f"{web.path}/start", json=plan())
+        assert web.settled()["unfinished"]
+    web.post(f"{web.path}/continue")
+    status = web.settled()
+    assert (status["error"], status["unfinished"]) == (None, None)
+
+
+def test_a_restart_clears_what_a_crash_left_in_transit(start, tmp_path, monkeypatch):
+    (own := tmp_path / "someone else's.partial").mkdir()
+    with start() as web, monkeypatch.context() as patch:
+        web.add(as_csv(TEXTS[3:5]))
+        web.label()
+        patch.setattr("shutil.rmtree", lambda *_, **__: None)
+        web.labelled()
+        web.add(b"\x89PNG", "photo.png")
+    assert len(list(tmp_path.glob("*.partial"))) == 3
+    with start():
+        assert list(tmp_path.rglob("*.partial")) == [own]
+
+
 def test_a_stopped_run_continues_where_it_was_and_the_old_results_stay(labelled, monkeypatch):
     before, add, batches = labelled.labelled(), store.Store.add, []
 
@@ -233,7 +300,8 @@ def test_a_fault_is_shown_and_keeps_texts_out_of_the_log(web, monkeypatch, caplo
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("photo.png", b"\x89PNG", "photo.png"),
+        ("photo.png", b"\x89PNG", "photo.png; save it as one of .csv"),
+        ("photo.csv", b"\x89PNG\x81\x8d\x90", "again as UTF-8"),
         ("../../up.csv/..", b"text\na b\n", "Cannot tell the format"),
         ("broken.xlsx", b"PK not a workbook", "broken.xlsx"),
         ("empty.csv", b"id,text\n", "empty.csv has no rows"),
@@ -246,6 +314,7 @@ def test_a_bad_file_is_refused_and_leaves_nothing(web, tmp_path, monkeypatch, na
     assert reply.status_code == 422
     assert cause in reply.json()["error"]
     assert str(tmp_path) not in reply.text
+    assert "--" not in reply.text
     assert list(tmp_path.iterdir()) == []
 
 
@@ -262,7 +331,7 @@ def test_bad_plans_and_corrections_get_their_cause(labelled):
     assert "two labels" in refusal(plan("only"))
     assert "reviews.csv has no column 'x'" in refusal(plan(columns=["x"]))
     assert "no saved classifier" in refusal(plan(classifier="loaded"))
-    assert "quick way" in refusal(plan(classifier="fast", kind="multi"))
+    assert "cannot give several" in refusal(plan(classifier="fast", kind="multi"))
     assert "keeps its sheet" in refusal(plan(sheet="Other"))
     assert "model" in refusal(plan(model="gpt2"))
     assert "unicode" in refusal(plan("\ud83d", "good"))
@@ -277,6 +346,19 @@ def test_half_an_emoji_in_a_file_breaks_nothing(web):
     assert web.read("/preview")["first_rows"] == [["cut \ufffd", "1"]]
     web.label()
     assert web.row(1)["text"] == "cut \ufffd"
+
+
+def test_a_line_that_is_not_json_shows_as_blank_with_its_note(web):
+    web.add(b'{"comment": "Fine."}\n{"comment": \n{"comment": "Awful."}\n', "cut.jsonl")
+    web.label()
+    assert (web.row(2)["text"], web.row(2)["note"]) == ("", "the line is not a JSON object")
+
+
+def test_a_guessed_encoding_gets_advice_that_can_be_followed(web):
+    web.add("id,comment\n1,The café was très bon.\n".encode("cp1252"))
+    (note,) = web.read("/preview")["notes"]
+    assert "again as UTF-8" in note
+    assert "--" not in note
 
 
 def test_a_codebooks_parents_follow_a_correction(web):

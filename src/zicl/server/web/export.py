@@ -1,6 +1,5 @@
-"""A project's downloads: the labelled file, and the classifier."""
+"""A project's labelled file."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +23,6 @@ def write_labelled(project: Project, run: Run, path: Path) -> None:
     ):
         for cells, row in zip(table.rows(), project.store.rows(), strict=True):
             writer.write(cells, _added(row, task, parents))
-
-
-def write_classifier(project: Project, run: Run, path: Path) -> None:
-    """A zip file that unpacks to the folder that --load takes."""
-    shutil.make_archive(str(path.with_suffix("")), "zip", project.classifier(run.id))
 
 
 def _added(row: Row, task: Task, parents: dict[str, str]) -> dict[str, Any]:

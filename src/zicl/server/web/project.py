@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from zicl.errors import ZiclError
 from zicl.server.web.shapes import MAX_ROWS, Preview
 from zicl.server.web.store import Store
+from zicl.server.web.wording import known_as, reworded
 from zicl.tables import Table, open_table, row_text
 
 ID_PATTERN = "^[0-9a-f]{16}$"
@@ -55,15 +56,14 @@ class Project:
                 [row_text(row, [column])[:PREVIEW_CHARACTERS] for column in table.columns]
                 for row in islice(table.rows(), PREVIEW_ROWS)
             ]
-            path, name = str(table.path), self.store.summary().name
+            name = self.store.summary().name
             return Preview(
                 rows=rows,
                 sheets=table.sheets,
                 columns=table.columns,
                 text_columns=text_columns,
                 first_rows=first_rows,
-                # The page has its own way to choose a sheet.
-                notes=[x.replace(path, name) for x in table.notes if "--sheet" not in x],
+                notes=[reworded(x, self.folder / stored_name(name), name) for x in table.notes],
             )
 
     def classifier(self, run: int) -> Path:
@@ -88,13 +88,3 @@ def stored_name(name: str) -> str:
     """Of the name that a browser gives, only a plain extension reaches the disk."""
     extension = re.search(r"(\.[a-z0-9]{1,10})?(\.gz)?$", PurePosixPath(name).name.lower())
     return f"input{extension[0] if extension else ''}"
-
-
-@contextmanager
-def known_as(path: Path, name: str) -> Iterator[None]:
-    """Errors call the file what its owner does, and say nothing of the server's folders."""
-    try:
-        yield
-    except ZiclError as error:
-        error.args = (str(error).replace(str(path), name),)
-        raise

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Annotated, Any, Literal
@@ -16,8 +17,8 @@ from fastapi.responses import FileResponse, JSONResponse
 from starlette.background import BackgroundTask
 
 from zicl.errors import ZiclError
-from zicl.server.web import export
-from zicl.server.web.project import ID_PATTERN, Project, known_as, stored_name
+from zicl.server.web import export, kept
+from zicl.server.web.project import ID_PATTERN, Project, stored_name
 from zicl.server.web.runs import Runner
 from zicl.server.web.shapes import (
     MAX_ROWS,
@@ -32,7 +33,11 @@ from zicl.server.web.shapes import (
     Tally,
 )
 from zicl.server.web.store import Run
+from zicl.server.web.wording import known_as
 from zicl.task_file import read_task
+
+# Uploads and downloads pass through folders of such names, in the workspace.
+IN_TRANSIT = {"prefix": "zicl-", "suffix": ".partial"}
 
 FileName = Annotated[str, Query(min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]+$")]
 RowNumber = Annotated[int, fastapi.Path(ge=1, le=MAX_ROWS)]
@@ -46,6 +51,8 @@ class AsciiJSON(JSONResponse):
 
 
 def project_routes(root: Path, runner: Runner) -> APIRouter:
+    for left_by_a_crash in root.glob("{prefix}*{suffix}".format_map(IN_TRANSIT)):
+        shutil.rmtree(left_by_a_crash, ignore_errors=True)
     router = APIRouter(default_response_class=AsciiJSON)
 
     def find(id: Annotated[str, fastapi.Path(pattern=ID_PATTERN)]) -> Project:
@@ -153,11 +160,13 @@ def project_routes(root: Path, runner: Runner) -> APIRouter:
 
     @router.get("/projects/{id}/labelled.{format}")
     def labelled(project: Found, format: Literal["xlsx", "csv", "jsonl"]) -> FileResponse:
-        return _download(project, f"labelled.{format}", export.write_labelled)
+        write = partial(export.write_labelled, project, _shown(project))
+        return _download(write, f"labelled.{format}", root)
 
     @router.get("/projects/{id}/classifier.zip")
     def classifier(project: Found) -> FileResponse:
-        return _download(project, "classifier.zip", export.write_classifier)
+        write = partial(kept.write_zip, runner.settings, project.classifier(_shown(project).id))
+        return _download(write, "classifier.zip", root)
 
     return router
 
@@ -173,6 +182,7 @@ def _status(project: Project, runner: Runner) -> Status:
         reviewed=reviewed,
         plan=shown and shown.plan,
         run=shown and shown.id,
+        learns=runner.learns,
         unlearned=bool(shown and shown.revision != revision),
         unfinished=unfinished and unfinished.plan,
         progress=progress,
@@ -195,7 +205,7 @@ def _row(project: Project, number: int) -> Row:
 @asynccontextmanager
 async def _received(request: Request, name: str, root: Path) -> AsyncIterator[Path]:
     """The request's body as a file, alone in a folder that is deleted unless it was moved."""
-    path = Path(mkdtemp(".partial", dir=root), stored_name(name))
+    path = Path(mkdtemp(**IN_TRANSIT, dir=root), stored_name(name))
     try:
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
@@ -205,13 +215,11 @@ async def _received(request: Request, name: str, root: Path) -> AsyncIterator[Pa
         shutil.rmtree(path.parent, ignore_errors=True)
 
 
-def _download(
-    project: Project, name: str, write: Callable[[Project, Run, Path], None]
-) -> FileResponse:
-    run, path = _shown(project), Path(mkdtemp(".partial", dir=project.folder), name)
+def _download(write: Callable[[Path], None], name: str, root: Path) -> FileResponse:
+    path = Path(mkdtemp(**IN_TRANSIT, dir=root), name)
     try:
         with known_as(path, name):
-            write(project, run, path)
+            write(path)
     except BaseException:
         shutil.rmtree(path.parent)
         raise

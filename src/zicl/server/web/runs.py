@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import islice
-from pathlib import Path
 from threading import Lock
 
 from fastapi import HTTPException
@@ -16,11 +15,14 @@ from zicl.errors import ZiclError
 from zicl.jobs.faults import fit_around_faults, forgiving
 from zicl.jobs.fields import Fields
 from zicl.jobs.stream import batches
-from zicl.labeller import HARDWARE, Labeller
+from zicl.labeller import Labeller
+from zicl.methods import check_method
+from zicl.paper import READ_EXAMPLES
 from zicl.results import Explanation
 from zicl.sampling import draw
 from zicl.server.failures import log_fault
 from zicl.server.turns import taking_turns
+from zicl.server.web import kept
 from zicl.server.web.project import Project, count_rows
 from zicl.server.web.shapes import Plan, Progress
 from zicl.server.web.store import Run
@@ -48,13 +50,17 @@ class Job:
 
 class Runner:
     def __init__(self, worker: Worker, settings: Settings, loaded: Labeller | None) -> None:
+        if loaded and settings.quality == "fast":
+            # It was the choice for that classifier's file, and the page asks anew for each.
+            settings = replace(settings, quality="standard")
         self.settings = settings
+        self.learns = settings.method in ("auto", *READ_EXAMPLES)
         self.loaded = loaded if loaded and loaded.task.kind in ("single", "multi") else None
         self._worker = worker
         self._thread = ThreadPoolExecutor(1, "zicl-projects")
         self._jobs: dict[str, Job] = {}
         self._lock = Lock()
-        self._load = lru_cache(2)(self._read_classifier)
+        self._load = lru_cache(2)(partial(kept.restore, settings))
 
     def start(self, project: Project, plan: Plan | None) -> None:
         """Run `plan`, or with None continue the unfinished run."""
@@ -106,10 +112,13 @@ class Runner:
         if shown and shown.plan.sheet != plan.sheet:
             raise ZiclError("A project keeps its sheet; add the file again to label another.")
         task = plan.codebook.task()
-        if self._settings(plan).quality == "fast" and task.kind == "multi":
-            raise ZiclError(
-                "The quick way gives one label to each text, so it cannot give several."
-            )
+        if task.kind == "multi":
+            try:
+                check_method(task, self._settings(plan), [])
+            except ZiclError:
+                raise ZiclError(
+                    "This way of labelling gives one label to each text, so it cannot give several."
+                ) from None
         if plan.classifier == "loaded" and not (self.loaded and self.loaded.task == task):
             raise ZiclError("The server has no saved classifier with these labels.")
         with project.table(plan.sheet) as table:
@@ -119,10 +128,6 @@ class Runner:
     def _settings(self, plan: Plan) -> Settings:
         fast = plan.classifier == "fast"
         return replace(self.settings, quality="fast") if fast else self.settings
-
-    def _read_classifier(self, folder: Path) -> Labeller:
-        hardware = {name: getattr(self.settings, name) for name in HARDWARE}
-        return Labeller.load(folder, **hardware)[0]
 
     def _run(self, project: Project, run: Run, job: Job) -> None:
         try:
@@ -152,10 +157,10 @@ class Runner:
         if run.plan.classifier == "loaded" and self.loaded and self.loaded.task == task:
             labeller, revision = self.loaded, 0
         else:
-            examples = _examples(project, task, table, fields)
+            examples = _examples(project, task, table, fields) if self.learns else []
             fit = partial(Labeller.fit, task, self._settings(run.plan), examples=examples)
             labeller = fit_around_faults(fit, lambda: fields.read_all(table))
-        labeller.save(project.classifier(run.id), 0.0)
+        kept.keep(labeller, project.classifier(run.id))
         project.store.set_revision(run.id, revision)
         return labeller
 
@@ -188,7 +193,8 @@ def _label(
     # A part of a batch, so that the progress bar moves every few seconds.
     for _, texts in batches(rows, fields, max(1, labeller.batch_size // 4)):
         job.progress = Progress(stage="labelling", done=done, total=total)
-        project.store.add(run.id, done + 1, list(map(str, texts)), labeller.label(texts, 0, judge))
+        shown = [text if isinstance(text, str) else "" for text in texts]
+        project.store.add(run.id, done + 1, shown, labeller.label(texts, 0, judge))
         done += len(texts)
         next_turn()
 

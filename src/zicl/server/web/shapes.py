@@ -81,6 +81,7 @@ class Status(BaseModel):
     reviewed: int
     plan: Plan | None  # of the results on show
     run: int | None  # changes with those results
+    learns: bool  # whether the server's method can use corrections
     unlearned: bool  # whether corrections changed since they were fitted
     unfinished: Plan | None
     progress: Progress | None

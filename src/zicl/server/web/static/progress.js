@@ -49,7 +49,7 @@ export function progressCard({ project, path, signal, refresh }) {
       detail.textContent = `${number(done)} of ${number(total)} rows${timeLeft(done, total)}`;
     } else {
       bar.removeAttribute("value");
-      detail.textContent = stage === "fitting" ? "This can take a minute or two, and longer the first time, when the models are downloaded." : "";
+      detail.textContent = stage === "fitting" ? "This can take a minute or two." : "";
     }
   }
 

@@ -87,12 +87,12 @@ function improveCard({ project, path, refresh }, review, open) {
   function draw({ reviewed, corrected }) {
     progress.hidden = !reviewed;
     fill(progress, h("strong", {}, `${number(reviewed)} reviewed`), `, of which ${number(corrected)} corrected`);
-    refit.hidden = !(reviewed && project.unlearned) || Boolean(project.progress);
+    refit.hidden = !(reviewed && project.learns && project.unlearned) || Boolean(project.progress);
     begin.classList.toggle("primary", !reviewed);
   }
   const element = h("section.card.improve", {},
     h("h2", {}, "Make it better"),
-    h("p.quiet", {}, "Confirm or correct some rows, and zicl learns from them. Your own labels are never overwritten."),
+    h("p.quiet", {}, `Confirm or correct some rows${project.learns ? ", and zicl learns from them" : ""}. Your own labels are never overwritten.`),
     progress, begin, refit);
   return { element, draw };
 }
