@@ -15,6 +15,7 @@ import mock_servers as mock
 import numpy as np
 import pytest
 from conftest import reviews
+from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mock_servers import CUT, DROP, EXACT, MODEL, TOP_FEW, Reply, error
@@ -25,6 +26,7 @@ from zicl.errors import ZiclError
 from zicl.models import RejectedError, loading, report, steps
 from zicl.models.remote import connection
 from zicl.models.remote.pieces import STAND_IN
+from zicl.server.app import create_app
 from zicl.settings import Settings
 
 KEY = "sk-0123456789abcdef"
@@ -371,6 +373,26 @@ def test_a_resumed_job_repeats_no_request(start):
             scores.append(connect(server).scorer.score((), groups()))
     assert np.array_equal(*scores)
     assert sum("Review" in request.text for request in server.requests) == len(TEXTS)
+
+
+def test_rejected_rows_are_sent_again_by_the_next_run(start, tmp_path):
+    server, source, output = start("ollama"), tmp_path / "in.txt", tmp_path / "out.jsonl"
+    source.write_text("A superb kettle.\nA useless kettle.\n")
+    options = f"--labels negative,positive --method no-demos --model {MODEL} --server {server.url}"
+    for times, status in ((math.inf, 2), (0, 0)):
+        loading._connect.cache_clear()
+        server.fault = failing(OVERFLOWS["ollama"], times)
+        assert main(["classify", str(source), "-o", str(output), *options.split()]) == status
+
+
+def test_the_api_does_not_blame_its_caller_for_the_models_server(start, tmp_path):
+    server = start("ollama")
+    app = create_app(Settings("no-demos", model=MODEL, server=server.url), tmp_path)
+    server.fault = failing(FAULTS["503"])
+    with TestClient(app, "http://localhost") as client:
+        reply = client.post("/classify", json={"texts": TEXTS[:1], "labels": LABELS})
+    assert reply.status_code == 502
+    assert server.url not in reply.text
 
 
 @pytest.mark.parametrize("kind", ["ollama", "top five", "sglang"])

@@ -249,6 +249,7 @@ def test_a_loaded_classifier_answers_for_its_own_labels_only(saved, tiny, tmp_pa
     with TestClient(app, "http://localhost") as client:
         expected = loaded.label(THREE, min_confidence)
         assert_same(classify(client, texts=THREE), expected)
+        assert_same(classify(client, texts=THREE, stop=[]), expected)
         assert_same(classify(client, texts=THREE, labels=LABELS[::-1]), expected)
         assert_same(classify(client, texts=THREE, min_confidence=0), loaded.label(THREE))
         assert classify(client, texts=["a"], labels=["b", "c"])[0]["prediction"] in "bc"

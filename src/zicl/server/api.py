@@ -33,6 +33,7 @@ FAILURES: dict[int | str, dict[str, Any]] = {
         403: "The Host or Origin is refused.",
         413: "The request is past a limit.",
         422: "The request has a mistake.",
+        502: "The server that runs the model does not answer.",
         503: "The queue is full; try again after Retry-After seconds.",
     }.items()
 }

@@ -8,6 +8,7 @@ from itertools import islice
 
 from zicl.hf import CACHED_LABEL_SETS
 from zicl.labeller import Labeller
+from zicl.models.remote.connection import ServerError
 from zicl.results import Result
 from zicl.server.recipes import Recipe
 from zicl.server.worker import Worker
@@ -101,7 +102,7 @@ class Batcher:
         try:
             results = iter(await asyncio.wrap_future(step))
         except Exception as error:
-            if len(calls) == 1:
+            if len(calls) == 1 or isinstance(error, ServerError):
                 return _fail(calls, error)
             # One caller's row must not fail the others.
             for call, count in zip(calls, counts, strict=True):

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from zicl.errors import ZiclError
+from zicl.models.remote.connection import ServerError
 
 MAX_MESSAGE = 1000
 
@@ -35,12 +36,18 @@ def log_fault(what: str, error: Exception) -> None:
 
 def explain_failures(app: FastAPI) -> None:
     app.exception_handler(ZiclError)(_mistake)
+    app.exception_handler(ServerError)(_unanswered)
     app.exception_handler(HTTPException)(_refusal)
     app.exception_handler(RequestValidationError)(_invalid)
 
 
 async def _mistake(request: Request, error: ZiclError) -> Response:
     return failure(422, str(error))
+
+
+async def _unanswered(request: Request, error: ServerError) -> Response:
+    log_fault("The model's server", error)
+    return failure(502, "The server that runs the model does not answer; try again later.")
 
 
 async def _refusal(request: Request, error: HTTPException) -> Response:

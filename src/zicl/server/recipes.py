@@ -30,7 +30,7 @@ class Recipe:
     task: Task
     min_confidence: float = 0.0
     max_tokens: int | None = None
-    stop: tuple[str, ...] | None = None
+    stop: tuple[str, ...] = ()
 
 
 class Classifiers:
@@ -48,8 +48,7 @@ class Classifiers:
         self._fitted: OrderedDict[Recipe, Labeller] = OrderedDict()
 
     def recipe(self, request: ClassifyRequest) -> Recipe:
-        task = self._task(request)
-        stop = None if request.stop is None else tuple(request.stop)
+        task, stop = self._task(request), tuple(request.stop or ())
         if task.kind != "generate" and (request.max_tokens or stop):
             raise ZiclError('max_tokens and stop are for free answers; add "generate": true.')
         recipe = self.recipe_for(task)
@@ -65,7 +64,7 @@ class Classifiers:
 
     async def labeller(self, recipe: Recipe) -> Labeller:
         if self._loaded and recipe.task == self._loaded.task:
-            if recipe.max_tokens or recipe.stop is not None:
+            if recipe.max_tokens or recipe.stop:
                 raise ZiclError("The loaded classifier's max_tokens and stop are fixed.")
             return self._loaded
         key = replace(recipe, min_confidence=0.0)
@@ -82,7 +81,7 @@ class Classifiers:
         settings = replace(
             self._settings,
             max_tokens=recipe.max_tokens or self._settings.max_tokens,
-            stop=self._settings.stop if recipe.stop is None else recipe.stop,
+            stop=recipe.stop or self._settings.stop,
         )
         # On no texts, so that no caller's texts can reach another's prompt or answers.
         return Labeller.fit(recipe.task, settings, [])

@@ -31,7 +31,9 @@ def run(options: Namespace) -> None:
         app = create_app(settings, options.workspace.expanduser(), loaded, min_confidence, token)
         # A wrong setting shows now, and no caller waits for a download.
         with display.console(stderr=True).status("Loading the models"):
-            trial = Task.build(["negative", "positive"])
+            # With synonyms, since a served model may be unable to find them.
+            synonyms = {"negative": "bad", "positive": "good"}
+            trial = Task.build(list(synonyms), synonyms=synonyms)
             app.state.worker.submit(
                 lambda: (loaded or Labeller.fit(trial, settings, [])).method
             ).result()

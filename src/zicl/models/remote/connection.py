@@ -27,6 +27,10 @@ MESSAGE_CHARACTERS = 200
 T = TypeVar("T")
 
 
+class ServerError(ZiclError):
+    """The server is down or busy, which is no fault of what it was asked."""
+
+
 class RequestError(Exception):
     """One request failed for good. Its content may be the cause, or the server's setup."""
 
@@ -119,7 +123,7 @@ class Connection:
                 failures[_Trouble.BUSY] = min(failures[_Trouble.BUSY], _Trouble.BUSY.value // 2)
         if trouble in (_Trouble.FAULT, _Trouble.BAD_REPLY):
             raise RequestError(message)
-        raise ZiclError(
+        raise ServerError(
             f"The server at {self.root} failed {trouble.value} times ({message}); "
             "try again later, or with a lower --concurrency."
         )
@@ -131,7 +135,7 @@ class Connection:
             reply = client.request("GET" if body is None else "POST", self.root + path, json=body)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             if not self._reached:
-                raise ZiclError(
+                raise ServerError(
                     f"Cannot reach the server at {self.root}; check the URL and that it is "
                     f"running. ({self._safe(str(error))})"
                 ) from None
@@ -168,7 +172,7 @@ class Connection:
         message = f"HTTP {status}: {self._safe(_complaint(response))}"
         if status in BUSY_STATUSES:
             if (wait := retry_after(response.headers)) > MAX_RETRY_AFTER:
-                return ZiclError(f"The server asks to try again in {wait:.0f} s ({message}).")
+                return ServerError(f"The server asks to try again in {wait:.0f} s ({message}).")
             # The limit is on the key, not on this request, so all of them wait.
             self._resume_at = max(self._resume_at, time.monotonic() + wait)
             return _PassingError(_Trouble.BUSY, message)

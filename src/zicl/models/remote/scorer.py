@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zicl.errors import ZiclError
 from zicl.models import Array, Group, RejectedError, Report, Tokens
-from zicl.models.remote.connection import RequestError
+from zicl.models.remote.connection import RequestError, ServerError
 from zicl.models.remote.detection import PROBE, Abilities
 from zicl.models.remote.listing import Completer
 from zicl.models.remote.pieces import id_of, plain_text
@@ -76,18 +75,18 @@ class RemoteScorer:
         key = hashlib.blake2b(repr(question).encode(), digest_size=16).hexdigest()
         if (kept := self._kept.get(key)) and time.monotonic() - kept.time < KEPT_SECONDS:
             return kept
-        scores, refusal = current.run(key, partial(self._ask, question))
-        answer = Answer(scores, refusal.tobytes().decode(), time.monotonic())
+        try:
+            (scores,), refusal = current.run(key, partial(self._ask, question)), ""
+        except RequestError as error:
+            # Raised through the job's journal, which so forgets it: the next run tries again.
+            self._check_server()
+            scores, refusal = np.empty(0), f"the server rejected this row ({error})"
+        answer = Answer(scores, refusal, time.monotonic())
         self._keep(key, answer)
         return answer
 
     def _ask(self, question: Question) -> Arrays:
-        try:
-            return np.array(self.abilities.dialect.score(*question), float), np.empty(0, np.uint8)
-        except RequestError as error:
-            self._check_server()
-            refusal = f"the server rejected this row ({error})"
-            return np.empty(0), np.frombuffer(refusal.encode(), np.uint8)
+        return [np.array(self.abilities.dialect.score(*question), float)]
 
     def _check_server(self) -> None:
         """A row is to blame only if the server still answers what it answered at the start."""
@@ -95,12 +94,15 @@ class RemoteScorer:
             self.abilities.dialect.score(*PROBE)
         except RequestError as error:
             root = self.abilities.server.root
-            raise ZiclError(f"The server at {root} has stopped giving scores ({error}).") from None
+            raise ServerError(
+                f"The server at {root} has stopped giving scores ({error})."
+            ) from None
 
     def _keep(self, key: str, answer: Answer) -> None:
         with self._lock:
-            if key not in self._kept:
-                self._kept_scores += len(answer.scores)
+            if expired := self._kept.pop(key, None):
+                self._kept_scores -= len(expired.scores)
+            self._kept_scores += len(answer.scores)
             self._kept[key] = answer
             while max(self._kept_scores, len(self._kept)) > KEPT_SCORES:
                 self._kept_scores -= len(self._kept.popitem(last=False)[1].scores)
