@@ -103,6 +103,13 @@ def test_every_kind_of_task_from_an_ordinary_file(run, tmp_path, task):
     assert_same(read_parts("parts"), pq.read_table("one.parquet"))
 
 
+def test_a_method_that_cannot_be_saved_still_makes_parts(run, tmp_path):
+    (tmp_path / "gold.csv").write_text("text,label\nFine.,good\nSuperb.,good\nAwful.,bad\n")
+    line = "classify rows -o out --ray local --labels good,bad --method majority"
+    assert main([*line.split(), "--examples", "gold.csv"]) == 0
+    assert set(read_parts("out")["prediction"].to_pylist()) == {"good", None}
+
+
 def test_a_dataset_can_become_one_file_with_its_partitions_as_text(run):
     run("rows -o out.parquet --ray local")
     assert pq.read_table("out.parquet")["day"].to_pylist() == ["007"] * 50 + ["8"] * 30

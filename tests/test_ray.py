@@ -7,6 +7,7 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from cluster_helpers import assert_same, read_parts, write_dataset
 from conftest import passages
+from mock_servers import EXACT, MODEL, serving
 
 from zicl import ZICLClassifier
 from zicl.cli import main
@@ -55,6 +57,44 @@ def test_a_local_cluster_keeps_to_this_machine_and_leaves_nothing(monkeypatch):
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
     assert not folder.exists()
     assert os.environ.keys().isdisjoint(session.PRIVATE.keys() - environment.keys())
+
+
+def test_other_jobs_equal_one_process(tiny, tmp_path, monkeypatch):
+    """They share one cluster, since starting it takes longer than they do."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("zicl.methods.MIN_ROWS", 50)
+    monkeypatch.setattr("zicl.auto.fitting.MIN_SAMPLE", 50)
+    pq.write_table(write_dataset(tmp_path / "rows", {"a.parquet": (90, 50)}), "rows.parquet")
+    for domain in ("news", "support"):
+        Path(f"{domain}.txt").write_text("\n".join(passages(domain)[:20]), "utf-8")
+
+    def run(line, **options):
+        assert main([*line.split(), *(f"--{key}={value}" for key, value in options.items())]) == 0
+
+    with serving(EXACT["vllm"]) as server, session.connect("local") as pool:
+        for owner in ("session", "embedding"):
+            monkeypatch.setattr(f"zicl.cluster.{owner}.connect", lambda *_: nullcontext(pool))
+        served = {"model": MODEL, "server": server.url, "method": "no-demos"}
+        for line, options in (
+            ("generate rows.parquet --question Why? --max-tokens 3 -k 0", tiny),
+            ("classify rows.parquet --labels good,bad --quality fast", tiny),
+            ("classify rows.parquet --labels negative,positive --scores", served),
+        ):
+            for output in ("one.parquet", "file.parquet --ray local", "parts --ray local"):
+                run(f"{line} -o {output}", **options)
+            assert_same(pq.read_table("file.parquet"), pq.read_table("one.parquet"))
+            assert_same(read_parts("parts"), pq.read_table("one.parquet"))
+        for folder, ray in (("one", ""), ("two", "--ray local")):
+            run(f"index build news.txt -o {folder}", encoder=tiny["encoder"])
+            run(f"index add {folder} support.txt {ray}")
+    assert_same_index(Path("one"), Path("two"))
+
+
+def assert_same_index(*folders):
+    one, two = map(Index.load, folders)
+    assert list(two.sentences) == list(one.sentences)
+    ids = range(len(one))
+    np.testing.assert_allclose(two.vectors_of(ids), one.vectors_of(ids), atol=0.01)
 
 
 @pytest.fixture(scope="module")
@@ -143,10 +183,7 @@ def test_an_index_equals_the_one_from_one_process(cluster, tiny, tmp_path):
     build = ["index", "build", str(corpus), "--encoder", tiny["encoder"], "-o"]
     assert main([*build, str(tmp_path / "one")]) == 0
     assert main([*build, str(tmp_path / "two"), "--ray", cluster.address]) == 0
-    one, two = Index.load(tmp_path / "one"), Index.load(tmp_path / "two")
-    assert list(two.sentences) == list(one.sentences)
-    ids = range(len(one))
-    np.testing.assert_allclose(two.vectors_of(ids), one.vectors_of(ids), atol=0.01)
+    assert_same_index(tmp_path / "one", tmp_path / "two")
 
 
 def test_a_fitted_classifier_goes_to_map_batches(cluster, tiny):

@@ -36,7 +36,7 @@ def fit_once(recipe: Recipe, dataset: Dataset, pool: "Pool", kept: Place) -> Lab
         return _fetch(kept, recipe.settings)
     labeller = recipe.fit(lambda: sampled_values(recipe, dataset, pool))
     # The paper's methods learn nothing from the rows, and their index may be huge.
-    if not recipe.loaded and labeller.index is None:
+    if not recipe.loaded and recipe.settings.method == "auto":
         _keep(labeller, recipe.min_confidence, kept)
     return labeller
 
