@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from zicl.cli import display, main
+from zicl.items import as_item
 from zicl.jobs import journal, stream, tally
 from zicl.jobs.fields import Fields
 from zicl.jobs.journal import Journal
@@ -98,6 +99,14 @@ def test_tallies_add_up_and_have_few_groups(monkeypatch):
         "x": 1,
         tally.OTHER_GROUPS: 2,
     }
+
+
+def test_a_row_has_failed_unless_the_flaw_is_its_own():
+    rows = [("", "pair"), (("a", ""), "pair"), (("a", []), "choice"), (("a", ["b"]), "choice")]
+    notes = [as_item(*row).note for row in rows] + ["in words that no server used before"]
+    found = tally.Tally(TASK)
+    found.add([Result(None, None, None, note) for note in notes])
+    assert (found.failed, found.failure) == (1, notes[-1])
 
 
 def test_a_servers_address_is_recorded_without_keys_and_its_pace_may_change():

@@ -21,6 +21,18 @@ class Unusable:
     note: str
 
 
+# What can be wrong with a row itself. Any other row with no result reached a model, which failed.
+FLAWS = BLANK_TEXT, BLANK_PAIR, NO_CHOICES, ONE_CHOICE, MANY_CHOICES, NOT_JSON = (
+    Unusable("the text is blank"),
+    Unusable("the pair is blank"),
+    Unusable("there are no choices"),
+    Unusable("there is only one choice"),
+    Unusable(f"there are more than {MAX_CHOICES:,} choices"),
+    Unusable("the line is not a JSON object"),
+)
+FLAW_NOTES = frozenset(flaw.note for flaw in FLAWS)
+
+
 def as_text(value: object) -> str:
     """A text as the models get it; blank for the missing values of lists and data frames."""
     if isinstance(value, str):
@@ -47,16 +59,16 @@ def as_item(value: object, kind: Kind) -> Item | Unusable:
     if isinstance(value, Unusable):
         return value
     if kind not in ("pair", "choice") or is_missing(value):
-        return as_text(value) or Unusable("the text is blank")
+        return as_text(value) or BLANK_TEXT
     parts = _members(value)
     if len(parts) != 2:
         shape = "(text, pair)" if kind == "pair" else "(text, choices)"
         raise ZiclError(f"Each row must be {shape}, but one is {value!r:.60}.")
     if not (text := as_text(parts[0])):
-        return Unusable("the text is blank")
+        return BLANK_TEXT
     if kind == "choice":
         return _with_choices(text, parts[1])
-    return (text, pair) if (pair := as_text(parts[1])) else Unusable("the pair is blank")
+    return (text, pair) if (pair := as_text(parts[1])) else BLANK_PAIR
 
 
 def _members(value: object) -> list[object]:
@@ -67,7 +79,5 @@ def _with_choices(text: str, given: object) -> Item | Unusable:
     # Sorted, so that an option's position cannot decide the answer.
     choices = sorted(set(filter(None, map(as_text, _members(given)))))
     if len(choices) < 2:
-        return Unusable("there is only one choice" if choices else "there are no choices")
-    if len(choices) > MAX_CHOICES:
-        return Unusable(f"there are more than {MAX_CHOICES:,} choices")
-    return (text, *choices)
+        return ONE_CHOICE if choices else NO_CHOICES
+    return (text, *choices) if len(choices) <= MAX_CHOICES else MANY_CHOICES

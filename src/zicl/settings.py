@@ -67,7 +67,11 @@ class Settings:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
-        """From options as people give them. Other names are passed over, and None is a default."""
+        return cls(**cls.among(options))
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings among options as people give them. None stands for a default."""
         given = {x.name: options[x.name] for x in fields(cls) if options.get(x.name) is not None}
         for name, value in given.items():
             if name in ("corpus", "domains", "stop"):
@@ -79,7 +83,7 @@ class Settings:
                 given[name] = fspath(value)
             elif isinstance(value, Integral) and not isinstance(value, bool):
                 given[name] = int(value)  # parameter searches hand over NumPy's integers
-        return cls(**given)
+        return given
 
     def __post_init__(self) -> None:
         known = {"method": METHODS, "quality": MODELS, "inference": INFERENCES, "dtype": DTYPES}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from zicl.errors import ZiclError
+from zicl.names import name_key
 
 Kind = Literal["single", "multi", "pair", "choice", "generate"]
 # In these kinds, the answers come with each row or from the model.
@@ -83,16 +83,11 @@ class Task:
 
     def find(self, text: str) -> str | None:
         """Return the name of the label that a person meant, whatever the case and spacing."""
-        return self._names_by_key.get(_key(text))
+        return self._names_by_key.get(name_key(text))
 
     @cached_property
     def _names_by_key(self) -> dict[str, str]:
-        return {_key(name): name for name in self.names}
-
-
-def _key(name: str) -> str:
-    # macOS and Windows compose accented letters differently.
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+        return {name_key(name): name for name in self.names}
 
 
 def _as_labels(labels: object) -> list[Label]:
@@ -130,7 +125,7 @@ def _optional_text(value: object, subject: str) -> str | None:
 def _check_repeats(labels: list[Label]) -> None:
     seen: dict[str, str] = {}
     for label in labels:
-        key = _key(label.name)
+        key = name_key(label.name)
         if key in seen:
             also = "" if seen[key] == label.name else f" (also as {seen[key]!r})"
             raise ZiclError(f"The label {label.name!r} is given twice{also}; remove or rename one.")
@@ -141,10 +136,10 @@ def _without_groups(labels: list[Label]) -> list[Label]:
     """Drop the rows that only name a group, and give each group one spelling."""
     groups: dict[str, str] = {}
     for parent in sorted(label.parent for label in labels if label.parent):
-        groups.setdefault(_key(parent), parent)
+        groups.setdefault(name_key(parent), parent)
     choices = []
     for label in labels:
-        if _key(label.name) not in groups:
+        if name_key(label.name) not in groups:
             choices.append(label)
         elif label.parent:
             raise ZiclError(
@@ -156,9 +151,9 @@ def _without_groups(labels: list[Label]) -> list[Label]:
                 f"{label.name!r} is a parent, so it cannot be the catch-all; mark a label instead."
             )
         else:
-            groups[_key(label.name)] = label.name
+            groups[name_key(label.name)] = label.name
     return [
-        replace(label, parent=groups[_key(label.parent)]) if label.parent else label
+        replace(label, parent=groups[name_key(label.parent)]) if label.parent else label
         for label in choices
     ]
 
@@ -181,9 +176,9 @@ def _check_count(labels: list[Label], kind: Kind) -> None:
 
 
 def _with_synonyms(labels: list[Label], synonyms: Mapping[str, str]) -> list[Label]:
-    by_key = {_key(label.name): label for label in labels}
+    by_key = {name_key(label.name): label for label in labels}
     for name, synonym in synonyms.items():
-        key = _key(str(name))
+        key = name_key(str(name))
         if key not in by_key:
             known = ", ".join(repr(label.name) for label in labels[:10])
             more = ", ..." if len(labels) > 10 else ""
@@ -203,7 +198,7 @@ def _with_catch_all(labels: list[Label]) -> list[Label]:
         raise ZiclError(
             f"Only one label can be the catch-all, but {' and '.join(marked)} are marked; keep one."
         )
-    implied = [label for label in labels if _key(label.name) in CATCH_ALL_NAMES]
+    implied = [label for label in labels if name_key(label.name) in CATCH_ALL_NAMES]
     if marked or len(implied) != 1:
         return labels
     return [replace(label, catch_all=True) if label is implied[0] else label for label in labels]

@@ -8,6 +8,7 @@ from typing import Any
 
 from zicl.errors import ZiclError
 from zicl.tables import Table, open_table, row_text
+from zicl.tables.columns import listed
 from zicl.tables.table import READERS, format_of
 from zicl.tables.text_file import TextFile
 from zicl.task import Label, Task
@@ -100,7 +101,7 @@ def _codebook_labels(table: Table) -> list[Label]:
     }
     if not columns["name"]:
         raise ZiclError(
-            f"{table.name} has no column of labels, only {', '.join(map(repr, table.columns))}; "
+            f"{table.name} has no column of labels, only {listed(table.columns)}; "
             f"head one with {', '.join(HEADINGS['name'][:-1])} or {HEADINGS['name'][-1]}."
         )
     labels = []

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterable
-from dataclasses import fields as dataclass_fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,9 +105,4 @@ def _check_kind(saved: Kind, asked: Kind) -> None:
 
 
 def given_settings(options: Namespace) -> dict[str, Any]:
-    values = {field.name: vars(options).get(field.name) for field in dataclass_fields(Settings)}
-    given = {name: value for name, value in values.items() if value is not None}
-    for name, kind in (("corpus", tuple), ("domains", tuple), ("stop", tuple), ("load_args", dict)):
-        if name in given:
-            given[name] = kind(given[name])
-    return given
+    return Settings.among(vars(options))

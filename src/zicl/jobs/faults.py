@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from zicl.errors import ZiclError
+from zicl.errors import ZiclError, reason_for
 from zicl.items import Item, Unusable, as_item
 from zicl.labeller import Judge, Labeller
 from zicl.models import RejectedError
@@ -11,9 +11,6 @@ from zicl.models.steps import watch
 from zicl.results import Verdict
 from zicl.sampling import sample_for
 
-FAILED = "the model failed on this row"
-# How the note opens of a row that reached the model and got no result.
-FAILURES = (FAILED, "the server ")
 HARMLESS: dict[str, Item] = {"pair": ("Hello.", "Hi."), "choice": ("Hello.", "no", "yes")}
 SEARCHED_AT_ONCE = 256
 
@@ -28,13 +25,13 @@ def forgiving(labeller: Labeller) -> Judge:
         except Exception as error:
             if not _may_be_a_rows(error):
                 raise
-            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
+            reason = reason_for(error)
         if half := len(items) // 2:
             return [*judge(items[:half]), *judge(items[half:])]
         # If this fails too, the row is not to blame. A recalled answer would prove nothing.
         with watch():
             method.judge([harmless])
-        return [Unusable(f"{FAILED} ({reason:.200})")]
+        return [Unusable(f"the model failed on this row ({reason:.200})")]
 
     return judge
 

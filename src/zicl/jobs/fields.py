@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from zicl.errors import ZiclError
-from zicl.items import Unusable
+from zicl.items import NOT_JSON
 from zicl.lists import cell_list
+from zicl.names import name_key
 from zicl.tables import Table, open_table, row_text
 from zicl.tables.cells import UNREADABLE, Row, cell_text
-from zicl.tables.columns import name_key
 from zicl.tables.replies import without_quoted
 
 
@@ -36,7 +36,7 @@ class Fields:
         """What `Labeller.label` takes for this row."""
         text = self._text(row, self.text)
         if not text and row.get(UNREADABLE):
-            return Unusable("the line is not a JSON object")
+            return NOT_JSON
         if self.pair:
             return text, self._text(row, [self.pair])
         if not self.choices:

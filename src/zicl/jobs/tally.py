@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Self
 
-from zicl.jobs.faults import FAILURES
+from zicl.items import FLAW_NOTES
 from zicl.results import Result
 from zicl.task import WITHOUT_LABELS, Task
 
@@ -48,7 +48,7 @@ class Tally:
     def add(self, results: Sequence[Result], groups: Iterable[str] = ()) -> None:
         """`groups` names each result's group, if shares are wanted by group too."""
         unjudged = [result.note for result in results if result.confidence is None]
-        failures = [note for note in unjudged if note.startswith(FAILURES)]
+        failures = [note for note in unjudged if note not in FLAW_NOTES]
         self.rows += len(results)
         self.judged += len(results) - len(unjudged)
         self.by_student += sum(result.by_student for result in results)

@@ -9,7 +9,7 @@ from typing import Any
 
 import huggingface_hub
 
-from zicl.errors import ZiclError
+from zicl.errors import ZiclError, reason_for
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,7 @@ def loading(reference: str) -> Iterator[None]:
     except ZiclError:
         raise
     except Exception as error:
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise ZiclError(
             f"Cannot load the model {reference!r}; check its name or folder, and the connection "
-            f"if it is not downloaded yet. ({reason})"
+            f"if it is not downloaded yet. ({reason_for(error)})"
         ) from error

@@ -1,11 +1,11 @@
 """Match column names, keep them distinct, and tell which columns hold free text."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from zicl.names import name_key
 from zicl.tables.cells import Row
 
 TEXT_NAMES = frozenset(
@@ -18,11 +18,6 @@ MAX_LISTED = 40
 # Thai, Japanese and Chinese put no spaces between words; a word is about two characters.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _LETTERS = re.compile(r"[^\W\d_]")
-
-
-def name_key(name: str) -> str:
-    """Return what two spellings of a name share, ignoring letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

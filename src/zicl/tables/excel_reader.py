@@ -15,8 +15,9 @@ from python_calamine import (
 )
 
 from zicl.errors import ZiclError
+from zicl.names import name_key
 from zicl.tables.cells import Row
-from zicl.tables.columns import listed, name_key
+from zicl.tables.columns import listed
 from zicl.tables.limits import check_expansion
 from zicl.tables.sheet import SAMPLE_ROWS, Record, Sheet, find_header, is_blank
 from zicl.tables.source import Request, open_bytes, size_of

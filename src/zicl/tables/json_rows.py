@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from zicl.errors import ZiclError
+from zicl.names import name_key
 from zicl.tables.cells import UNREADABLE, Row, exact_number
-from zicl.tables.columns import TEXT_NAMES, name_key
+from zicl.tables.columns import TEXT_NAMES
 from zicl.tables.limits import MAX_CHARACTERS, MAX_NESTING, check_width, too_long
 from zicl.tables.source import Request
 from zicl.tables.text_file import TextFile

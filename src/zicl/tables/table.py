@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from zicl.errors import ZiclError
+from zicl.names import name_key
 from zicl.tables.cells import UNREADABLE, Row
-from zicl.tables.columns import free_text_columns, listed, name_key
+from zicl.tables.columns import free_text_columns, listed
 from zicl.tables.delimited import DelimitedReader
 from zicl.tables.folder import FolderReader, sha256_of_folder, would_be_document
 from zicl.tables.json_rows import JsonReader
