@@ -5,16 +5,19 @@ import gzip
 import hashlib
 import io
 import json
+import re
 import sys
 import tracemalloc
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
+import openpyxl
 import pytest
 import xlsxwriter
 
 from zicl.errors import ZiclError
-from zicl.tables import json_rows, limits, open_table, open_writer, row_text
+from zicl.tables import excel_reader, json_rows, limits, open_table, open_writer, row_text
 from zicl.tables.replies import without_quoted
 from zicl.tables.text_file import BLOCK_BYTES
 from zicl.task import Label
@@ -173,6 +176,7 @@ def test_blank_and_repeated_names_survive(tmp_path: Path) -> None:
         ("in.csv", "", "is empty"),
         ("in.csv", 'id,text\n1,fine\n2,"open\n3,lost\n', "Line 3 .* quotation mark"),
         ("in.csv", 'id,text\n1,"a\nb"\n2,good, cheap\n', "Line 4 .* 3 cells but the header has 2"),
+        ("in.csv", "id,said\n1,good,cheap\n2,bad,dear\n3,so,so\n", "Line 2 .* 3 cells"),
         ("in.csv", "i\0d\0,\0t\0\n\0", "UTF-8"),
         ("in.jsonl", '{"text": "a"}\n{\n "text": \n}', "Line 2 .* not valid JSON"),
         ("in.json", '[{"text": "a"},\n{"text": "b"}', "Line 2 .* not valid JSON"),
@@ -204,9 +208,10 @@ def test_a_bad_json_line_is_kept_as_a_row(tmp_path: Path, bad: str, before: int)
         assert table.notes == ["Lines that are not JSON objects, kept in 'unreadable_line': 2"]
 
 
-def test_missing_file(tmp_path: Path) -> None:
+@pytest.mark.parametrize("name", ["missing.csv", "missing"])
+def test_missing_file(tmp_path: Path, name: str) -> None:
     with pytest.raises(ZiclError, match="Cannot read"):
-        open_table(tmp_path / "missing.csv")
+        open_table(tmp_path / name)
 
 
 def test_standard_input_can_be_read_twice(monkeypatch: pytest.MonkeyPatch) -> None:
@@ -267,6 +272,7 @@ def test_unclear_text_column_lists_the_columns(tmp_path: Path) -> None:
 def test_row_text() -> None:
     row = {"a": "Hi \ud83d", "b": None, "c": " ", "d": 0}
     assert row_text(row, ["a", "b", "c", "d", "missing"]) == "Hi \ufffd\n0"
+    assert row_text({"binary": "café".encode()}, ["binary"]) == "café"
 
 
 def test_json_values_and_key_order_are_kept(tmp_path: Path) -> None:
@@ -307,6 +313,9 @@ def workbook(folder, **sheets):
         ([], ["id", "type", "said"], [["a", "text", "Hello"], ["b", "text", "Bye"]], []),
         ([], ["id", "type", "message"], [["1", "text", "Hello"], ["2", "image", "Bye"]], []),
         ([], ["Topic"], [["Price"], ["Content"], ["Speed"]], []),
+        ([], ["id", "type", "said"], [["T-1", "Feedback", "Nice"], ["T-2", "Bug", "Slow"]], []),
+        ([], ["who", "by", "body"], [["Bo", "Text", "I like it"], ["Cy", "Post", "No"]], []),
+        ([["Exported", "2026-01-02"]], ["Q1", "Review"], [["a", "Good"], ["b", "Bad"]], []),
     ],
 )
 def test_the_header_rule(tmp_path, kind, above, header, below, requested):
@@ -326,8 +335,45 @@ def test_a_comma_in_the_name_of_the_only_column(tmp_path):
     assert rows_of(path)[1] == {"Overall, how was it?": "Slow, rude"}
 
 
-def test_an_unnamed_index_column_does_not_hide_the_header(tmp_path):
-    assert open_table(save(tmp_path, ",said\n0,Good\n1,Bad\n")).header == ["", "said"]
+@pytest.mark.parametrize("title", ["", "Report\n"])
+@pytest.mark.parametrize("header", [",who,said,when", "id,who,said,", ",,said,when", "id,who,,"])
+def test_unnamed_columns_do_not_hide_the_header(tmp_path, title, header):
+    table = open_table(save(tmp_path, f"{title}{header}\n0,Ann,Good,May\n1,Bo,Bad,June\n"))
+    assert (table.header, len(list(table.rows()))) == (header.split(","), 2)
+
+
+def test_a_surveys_second_heading_does_not_replace_its_questions(tmp_path):
+    path = save(tmp_path, "id,How?,Why?\n,Response,Other\na,Fine,Cheap\nb,Bad,Dear\n")
+    assert open_table(path).header == ["id", "How?", "Why?"]
+
+
+def test_a_line_break_outside_quotes_is_noted(tmp_path):
+    table = open_table(save(tmp_path, "id,text,day\n1,It broke\nat once,May\n\n2,Fine,June\n"))
+    assert len(list(table.rows())) == 3
+    assert "shorter than the header, filled with blanks: 2; the first is line 2." in table.notes[-1]
+
+
+@pytest.mark.parametrize("saved", [None, "", "Good"])
+def test_a_formula_with_no_saved_value_is_noted(tmp_path, monkeypatch, saved):
+    monkeypatch.setattr(excel_reader, "BLOCK_BYTES", 7)
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [1, "=T(A2)"]):
+        book.active.append(row)
+    book.save(unsaved := io.BytesIO())
+    with ZipFile(unsaved) as old, ZipFile(path := tmp_path / "in.xlsx", "w") as new:
+        for name in old.namelist():
+            part = old.read(name).decode()
+            if saved is not None:  # as Excel writes a formula that gives text
+                cell = f'<c r="B2" t="str"><f>T(A2)</f><v>{saved}</v></c>'
+                part = re.sub('<c r="B2".*?</c>', cell, part)
+            new.writestr(name, part)
+    table = open_table(path)
+    assert [row_text(row, ["text"]) for row in table.rows()] == [saved or ""]
+    assert any("no saved value" in note for note in table.notes) == (saved is None)
+
+
+def test_a_null_in_a_json_array_is_a_blank_row(tmp_path):
+    assert rows_of(save(tmp_path, '["a", null]', "in.json")) == [{"text": "a"}, {}]
 
 
 def test_choice_of_sheet(tmp_path):

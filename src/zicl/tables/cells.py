@@ -19,7 +19,9 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 def row_text(row: Mapping[str, Any], columns: Sequence[str]) -> str:
     """Join a row's non-blank cells in `columns` with newlines."""
-    cells = (cell_text(row.get(column)) for column in columns)
+    # Some databases store text in Parquet as plain bytes.
+    values = map(row.get, columns)
+    cells = (x.decode(errors="replace") if type(x) is bytes else cell_text(x) for x in values)
     text = "\n".join(cell for cell in cells if cell.strip())
     # JSON can hold half an emoji, cut by a length limit, and tokenizers refuse it.
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -51,6 +51,7 @@ class DelimitedReader:
         if self._start.spaced and median_high(widths) == 1:  # "Overall, how was it?"
             self._start = self._start._replace(delimiter=ONE_COLUMN, spaced=False, cells=[""])
         check_width(self._file.name, len(self._start.cells))
+        self._short_rows = self._first_short_line = 0
         self._quoted = True
         # Programs often write these two kinds with no quoting, so a text may begin with a quote.
         if self._start.delimiter in ("\t", ONE_COLUMN):
@@ -59,15 +60,26 @@ class DelimitedReader:
         self.header, self.columns = self._sheet.header, self._sheet.columns
 
     def rows(self) -> Iterator[Row]:
-        width = len(self.columns)
-        return self._sheet.rows(
-            record if len(record) == width else self._to_header_width(record, line)
-            for line, record in islice(self._records(), 1, None)
-        )
+        return self._sheet.rows(self._full_records())
 
     def notes(self) -> list[str]:
-        unpaired = ["The quotation marks do not pair up, so each line was read as one row."]
-        return self._file.notes + self._sheet.notes() + ([] if self._quoted else unpaired)
+        notes = self._file.notes + self._sheet.notes()
+        if not self._quoted:
+            notes.append("The quotation marks do not pair up, so each line was read as one row.")
+        if self._short_rows:  # perhaps the halves of a row with a line break outside quotes
+            notes.append(
+                f"Rows shorter than the header, filled with blanks: {self._short_rows:,}; "
+                f"the first is line {self._first_short_line}."
+            )
+        return notes
+
+    def _full_records(self) -> Iterator[Record]:
+        width, short_rows, first_line = len(self.columns), 0, 0
+        for line, record in islice(self._records(), 1, None):
+            if len(record) < width and not is_blank(record):
+                short_rows, first_line = short_rows + 1, first_line or line
+            yield record if len(record) == width else self._to_header_width(record, line)
+        self._short_rows, self._first_short_line = short_rows, first_line
 
     def _to_header_width(self, record: Record, line: int) -> Record:
         width = len(self.columns)

@@ -1,5 +1,8 @@
 """Read a sheet of an Excel workbook."""
 
+import fnmatch
+import re
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse, islice
 from typing import Any
@@ -22,6 +25,16 @@ from zicl.tables.limits import check_expansion
 from zicl.tables.sheet import SAMPLE_ROWS, Record, Sheet, find_header, is_blank
 from zicl.tables.source import Request, open_bytes, size_of
 
+BLOCK_BYTES, MAX_CELL_BYTES = 1 << 20, 1 << 16
+# A cell with a formula and an empty value or none. One that is marked as text gave "".
+_UNSAVED_FORMULA = re.compile(
+    rb'<c (?![^<>]*"str")[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
+UNSAVED_NOTE = (
+    "The workbook has formulas with no saved value, which read as blank; "
+    "open it in a spreadsheet and save it."
+)
+
 
 class ExcelReader:
     """Rows with typed cells. The library holds the sheet in memory, and Excel bounds its size."""
@@ -30,14 +43,16 @@ class ExcelReader:
         name = str(request.source)
         try:
             with open_bytes(request.source) as file:
-                unpacked = sum(part.file_size for part in ZipFile(file).infolist())
+                archive = ZipFile(file)
+                unpacked = sum(part.file_size for part in archive.infolist())
                 check_expansion(name, size_of(request.source), unpacked)
+                self._unsaved = _has_unsaved_formula(archive)
                 file.seek(0)
                 with CalamineWorkbook.from_filelike(file) as book:
                     visible = _visible_sheets(book)
                     names = visible if request.sheet is None else [_named_sheet(book, request)]
                     chosen = _likeliest(book, names, request.text_columns)
-        except (BadZipFile, CalamineError) as error:
+        except (BadZipFile, zlib.error, CalamineError) as error:
             raise ZiclError(
                 f"Cannot read {name} as an Excel workbook ({error}); "
                 "save it again as .xlsx, with no password and no stray cells far from the table."
@@ -58,7 +73,20 @@ class ExcelReader:
 
     def notes(self) -> list[str]:
         choice = f"Read the sheet {self.sheets[0]!r}; --sheet can name {listed(self.sheets[1:])}."
-        return ([choice] if self._guessed else []) + self._sheet.notes()
+        return [choice] * self._guessed + [UNSAVED_NOTE] * self._unsaved + self._sheet.notes()
+
+
+def _has_unsaved_formula(archive: ZipFile) -> bool:
+    """Programs write such cells, and the library cannot tell them from empty ones."""
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        with archive.open(name) as sheet:
+            cells = b""
+            while block := sheet.read(BLOCK_BYTES):
+                cells += block
+                if b"<f" in cells and _UNSAVED_FORMULA.search(cells):
+                    return True
+                cells = cells[-MAX_CELL_BYTES:]  # the last one may have been cut
+    return False
 
 
 def _visible_sheets(book: CalamineWorkbook) -> list[str]:

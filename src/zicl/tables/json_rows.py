@@ -59,7 +59,7 @@ class JsonReader:
             window = _Window(text, self._file.name)
             if window.take("["):
                 while not window.take("]"):
-                    yield window.row()
+                    yield {} if window.take("null") else window.row()
                 if window.has_more():
                     raise window.error("comes after the end of the array")
             while window.has_more():
@@ -86,8 +86,10 @@ class _Window:
         return True
 
     def take(self, mark: str) -> bool:
-        found = self.has_more() and self._text[self._position] == mark
-        self._position += found
+        if self.has_more() and len(self._text) - self._position < len(mark):
+            self._slide()
+        found = self._text.startswith(mark, self._position)
+        self._position += found * len(mark)
         return found
 
     def row(self) -> Row:

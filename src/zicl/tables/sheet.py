@@ -12,6 +12,7 @@ from zicl.tables.columns import TEXT_NAMES, distinct_names, listed
 SAMPLE_ROWS = 100
 MAX_TITLE_ROWS = 30
 _NUMBER_OR_DATE = re.compile(r"\d[\d\s.,:/TZ+-]*")
+_UNLIKE_A_NAME = re.compile(r"\d|\S\s+\S+\s+\S")  # a code, or three words
 
 Record = list[Any]
 
@@ -30,11 +31,12 @@ def find_header(records: Sequence[Record], requested: Sequence[str]) -> tuple[in
     `records` are a sheet's first rows that are not blank.
     """
     rows = [[cell_text(cell) for cell in record] for record in records]
-    wanted = {name_key(name) for name in requested or ["text"]}
+    asked = set(map(name_key, requested))
     # The last row heads nothing, unless it is the only one.
     candidates = range(min(len(rows) - 1, MAX_TITLE_ROWS + 1) or 1)
     widths = list(map(_filled, rows))
-    claims = [_claim(rows, widths, index, wanted) for index in candidates]
+    numeric = [any(map(_NUMBER_OR_DATE.fullmatch, row)) for row in rows]
+    claims = [_claim(rows, widths, numeric, index, asked) for index in candidates]
     return max(enumerate(claims), key=lambda numbered: numbered[1])
 
 
@@ -81,20 +83,30 @@ class Sheet:
         return notes
 
 
-def _claim(rows: list[list[str]], widths: list[int], index: int, wanted: set[str]) -> Claim:
-    row, filled, others = rows[index], widths[index], rows[:index] + rows[index + 1 :]
+def _claim(
+    rows: list[list[str]], widths: list[int], numeric: list[bool], index: int, asked: set[str]
+) -> Claim:
+    row, filled, wanted = rows[index], widths[index], asked or {"text"}
+    others = rows[:index] + rows[index + 1 :]
     typical = max(median_high(widths), median_high(widths[index + 1 :] or [0]))
     full = filled + (not row[0].strip()) >= typical  # pandas leaves its index column unnamed
-    # A cell of data can read "text" too, but then it recurs or has numbers beside it.
+    # A cell of data can read "text" or "feedback" too. But then it recurs, or has numbers beside
+    # it, or stands among blanks, codes or sentences below a row that could be their header.
     names = {
         key
         for place, cell in enumerate(row)
         if (key := name_key(cell[:1000])) in wanted or key in TEXT_NAMES
         if index == 0 or all(other[place : place + 1] != [cell] for other in others)
     }
-    if index and widths[index - 1] >= filled and any(map(_NUMBER_OR_DATE.fullmatch, row)):
+    if index and widths[index - 1] >= filled and numeric[index]:
         names = set()
+    headed = any(widths[above] >= filled and not numeric[above] for above in range(index))
+    if headed and (filled < typical or any(_UNLIKE_A_NAME.search(cell[:1000]) for cell in row)):
+        names &= asked
     usual = bool(names) and (filled > 1 or (full and index == 0))
+    # Names right above the first numbers are a header, though some columns have none.
+    if filled > 1 and not numeric[index] and index + 1 < len(rows):
+        full |= numeric[index + 1] and widths[index + 1] >= typical
     # A sentence that was cut at its commas has spaces where its cells begin.
     prose = index > 0 and any(cell.startswith(" ") for cell in row[1:])
     return Claim(bool(names & wanted), usual, full and not prose)

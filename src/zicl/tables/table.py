@@ -168,6 +168,8 @@ def open_table(
     piped = str(path) == "-"
     suffix = f".{format.lower().lstrip('.')}" if format else ".txt" if piped else format_of(path)
     reader = (_TEXT_READERS if is_gzipped(path) else READERS).get(suffix)
+    if reader is None and not (piped or path.exists()):
+        raise ZiclError(f"Cannot read {path}, which does not exist; check the path.")
     if reader is None:
         raise ZiclError(
             f"Cannot tell the format of {path}; give a folder, or a file saved as one of "
