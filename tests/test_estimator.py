@@ -4,10 +4,14 @@ import pickle
 import random
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
+from signal import SIGINT, raise_signal
 
 import numpy as np
+import pandas as pd
 import pytest
-from conftest import END, passages, reviews, tiny_model, toy_tokenizer
+from conftest import END, ROOT, passages, reviews, tiny_model, toy_tokenizer
 from sklearn.model_selection import cross_val_score
 from sklearn.utils import estimator_checks
 
@@ -15,6 +19,7 @@ import zicl
 from zicl import Label, ZICLClassifier, ZiclError
 from zicl.auto import fast, shortcuts
 from zicl.auto.copies import Sketch
+from zicl.corpus import Index
 from zicl.decisions import Decider
 from zicl.results import Verdict
 
@@ -176,6 +181,44 @@ def test_saving_and_loading_refuse_the_wrong_folder(fitted, tmp_path):
     (tmp_path / "zicl-classifier.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(ZiclError, match="damaged"):
         ZICLClassifier.load(tmp_path)
+
+
+def test_a_save_that_was_stopped_can_be_repeated(tiny, tmp_path, monkeypatch):
+    (raw := tmp_path / "raw.txt").write_text("\n".join(passages("news")[:9]), "utf-8")
+    model = ZICLClassifier(LABELS, method="naive", corpus=raw, k=2, **tiny).fit()
+    save = Index.save
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Index, "save", lambda *given: save(*given) or raise_signal(SIGINT))
+        model.save(tmp_path / "kept")
+    model.save(tmp_path / "kept")
+    assert list(ZICLClassifier.load(tmp_path / "kept").predict(["hi"])) == model.predict(["hi"])
+
+
+def test_a_cell_that_excel_took_for_a_date_is_still_a_text(fitted):
+    cells = [date(2026, 1, 2), Decimal("1.50"), Decimal("NaN"), pd.NaT]
+    assert fitted.classify(cells) == fitted.classify(["2026-01-02", "1.50", "", ""])
+
+
+def test_a_blank_text_counts_as_wrong_in_the_score(fitted):
+    gold = [*fitted.predict(UNSEEN[:3]), "billing"]
+    assert fitted.score([*UNSEEN[:3], None], gold) == 0.75
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": pd.DataFrame({"label": ["a"], "definition": ["b"]})}, "must be a list"),
+        ({"labels": LABELS, "examples": [{"text": "a", "label": "1"}]}, "pairs"),
+        ({"labels": LABELS, "examples": [None]}, "pairs"),
+    ],
+)
+def test_labels_and_examples_of_the_wrong_shape_are_refused(tiny, options, message):
+    with pytest.raises(ZiclError, match=message):
+        ZICLClassifier(**options, **tiny).fit()
+
+
+def test_a_task_file_may_be_named_by_a_string():
+    assert "C1" in zicl.read_task(str(ROOT / "examples/codebook.toml")).names
 
 
 @pytest.mark.parametrize("texts", ["one text", {"text": ["a"]}, [["a", "b"]], [b"bytes"]])

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from zicl.decisions import check_min_confidence
@@ -127,6 +128,11 @@ class ZICLClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if result.scores:
                 row[:] = list(result.scores.values())
         return probabilities
+
+    def score(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> float:
+        """The accuracy. A text that gets no label counts as wrong."""
+        labels = ["" if label is None else label for label in self.predict(X)]
+        return float(accuracy_score(y, labels, sample_weight=sample_weight))
 
     def explain(self, text: Any) -> Explanation:
         """The result, with the demonstrations, their sources and the prompt behind it."""

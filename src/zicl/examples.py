@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from zicl.errors import ZiclError
-from zicl.items import Item, Unusable, as_item, as_text
+from zicl.items import Item, Unusable, as_item, as_text, is_collection
 from zicl.lists import label_list
 from zicl.sampling import draw
 from zicl.task import WITHOUT_LABELS, Task
@@ -19,7 +19,7 @@ def check_examples(task: Task, given: Iterable[tuple[object, object]], seed: int
     """Examples with the labels spelled as the task has them, in an order set by the seed."""
     votes: dict[Item, Counter[tuple[str, ...]]] = {}
     for pair in given.items() if isinstance(given, Mapping) else given:
-        if isinstance(pair, str) or len(pair) != 2:
+        if not is_collection(pair) or len(pair) != 2:
             raise ZiclError("Give the examples as (text, label) pairs.")
         item, answers = as_item(pair[0], task.kind), _answers(task, pair[1])
         if answers is not None and not isinstance(item, Unusable):

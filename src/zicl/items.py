@@ -1,9 +1,9 @@
 """What a method is given for one row: a text, or a text with its pair or its choices."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
+from datetime import date, time
+from numbers import Number
 
 from zicl.errors import ZiclError
 from zicl.task import Kind
@@ -40,13 +40,13 @@ def as_text(value: object) -> str:
         return (value if value.isascii() else value.encode("utf-8", "replace").decode()).strip()
     if is_missing(value):
         return ""
-    if isinstance(value, Real):
+    if isinstance(value, Number | date | time):  # as a spreadsheet reads "1/2"
         return str(value)
     raise ZiclError(f"Each text must be a string, but one is a {type(value).__name__}.")
 
 
 def is_missing(value: object) -> bool:
-    is_nan = isinstance(value, Real) and math.isnan(value)
+    is_nan = isinstance(value, Number) and value != value
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 

@@ -1,9 +1,6 @@
 """A fitted classifier on disk: one `.npz` file of arrays and a JSON description. No pickle."""
 
 import json
-import tempfile
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -30,6 +27,7 @@ from zicl.task import Label, Task
 
 FORMAT_VERSION = 1
 FILE, INDEX_FOLDER = "zicl-classifier.npz", "index"
+DRAFT = f".{FILE}.partial"
 # The names of these classes and of their fields are the format.
 KINDS = {
     kind.__name__: kind
@@ -53,9 +51,9 @@ def check_folder(folder: Path) -> None:
     """Refuse a place where saving would fail or would mix with the user's other files."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # The command's own output may be in the making there.
-        others = [path for path in folder.iterdir() if path.suffix != ".partial"]
-        if others and not (folder / FILE).exists():
+        names = [path.name for path in folder.iterdir()]
+        # A hidden file may be the command's own output in the making.
+        if not (FILE in names or DRAFT in names or all(name.startswith(".") for name in names)):
             raise ZiclError(
                 f"{folder} is not empty and holds no classifier; choose another folder."
             )
@@ -78,11 +76,12 @@ def save(folder: Path, saved: Saved, index: Index | None) -> None:
         "parts": _pack(saved._replace(settings=portable), arrays),
     }
     arrays["description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    # First, so that a save which is stopped halfway knows the folder again.
+    with (folder / DRAFT).open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
     if index:
         index.save(folder / INDEX_FOLDER)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        np.savez_compressed(Path(scratch, FILE), allow_pickle=False, **arrays)
-        Path(scratch, FILE).replace(folder / FILE)
+    (folder / DRAFT).replace(folder / FILE)
 
 
 def load(folder: Path) -> Saved:
@@ -96,15 +95,7 @@ def load(folder: Path) -> Saved:
             saved = Saved(*_unpack(description["parts"], arrays))
     except ZiclError:
         raise
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # the zip, NumPy and JSON readers raise a dozen kinds
         raise ZiclError(f"The classifier in {folder} is damaged; fit it again.") from error
     corpus = (str(folder.resolve() / INDEX_FOLDER),) * len(saved.settings.corpus)
     if _runs_code(saved.settings):

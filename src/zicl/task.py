@@ -93,8 +93,15 @@ class Task:
 def _as_labels(labels: object) -> list[Label]:
     if isinstance(labels, Mapping):
         return [Label(name, definition) for name, definition in labels.items()]
-    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
-        raise ZiclError(f"Labels must be a list such as ['negative', 'positive'], not {labels!r}.")
+    # A data frame would give its column names.
+    if (
+        not isinstance(labels, Iterable)
+        or isinstance(labels, str | bytes)
+        or hasattr(labels, "columns")
+    ):
+        raise ZiclError(
+            f"Labels must be a list such as ['negative', 'positive'], not {labels!r:.80}."
+        )
     return [label if isinstance(label, Label) else Label(label) for label in labels]
 
 

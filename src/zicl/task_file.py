@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Collection, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from zicl.tables import Table, open_table, row_text
 from zicl.tables.columns import listed
 from zicl.tables.table import READERS, format_of
 from zicl.tables.text_file import TextFile
-from zicl.task import Label, Task
+from zicl.task import Kind, Label, Task
 
 # Where a sheet has several, the earlier name wins: a "code" beside a "name" is usually a number.
 HEADINGS = {
@@ -28,11 +29,12 @@ YES = frozenset({"yes", "y", "true", "1", "x"})
 NO = frozenset({"no", "n", "false", "0", ""})
 
 
-def read_task(path: Path) -> Task:
+def read_task(path: str | PathLike[str], kind: Kind = "single") -> Task:
     """Read labels, with their definitions and other fields, and a TOML file's question."""
+    path = Path(path)
     suffix = format_of(path)
     if suffix == ".toml":
-        return _read_toml(path)
+        return _read_toml(path, kind)
     if suffix not in READERS:
         raise ZiclError(
             f"Cannot tell the format of the task file {path}; "
@@ -40,11 +42,11 @@ def read_task(path: Path) -> Task:
         )
     with open_table(path, text_columns=HEADER_NAMES) as table:
         if suffix == ".txt":
-            return Task.build([row["text"] for row in table.rows() if row["text"].strip()])
-        return Task.build(_codebook_labels(table))
+            return Task.build((x["text"] for x in table.rows() if x["text"].strip()), kind=kind)
+        return Task.build(_codebook_labels(table), kind=kind)
 
 
-def _read_toml(path: Path) -> Task:
+def _read_toml(path: Path, kind: Kind) -> Task:
     try:
         document = tomllib.loads("".join(TextFile(path).lines()))
     except tomllib.TOMLDecodeError as error:
@@ -57,7 +59,7 @@ def _read_toml(path: Path) -> Task:
         labels = [_listed_label(entry, path) for entry in entries]
     else:
         raise ZiclError(f'{path} needs a list or table of labels, such as labels = ["yes", "no"].')
-    return Task.build(labels, question=document.get("question"))
+    return Task.build(labels, question=document.get("question"), kind=kind)
 
 
 def _listed_label(entry: Any, path: Path) -> Label:
