@@ -67,6 +67,21 @@ def test_a_codebook_with_parents_saved_and_loaded(run, tmp_path):
     assert "seed is fixed" in run("classify in.csv --load kept --seed 2")[2]
 
 
+def test_a_wide_file_on_a_terminal_shows_the_text_that_was_read(run, tmp_path, monkeypatch):
+    names = [f"field{number}" for number in range(20)]
+    (tmp_path / "wide.csv").write_text(f"{','.join(names)},said\n{'x,' * 20}It broke at once\n")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    _, out, err = run("classify wide.csv --labels yes,no MODELS")
+    assert "It broke at once" in out
+    assert "prediction" in out
+    assert "Reading the column 'said'" in err
+
+
+def test_one_label_in_a_task_file_is_enough_for_several_a_text(run, tmp_path):
+    (tmp_path / "codes.txt").write_text("urgent\n")
+    assert run("classify in.csv --task codes.txt --multi-label MODELS")[0] == 0
+
+
 def test_the_output_may_go_in_the_folder_that_is_saved(run):
     assert run("classify in.csv --labels a,b --save kept -o kept/out.csv MODELS")[0] == 0
 

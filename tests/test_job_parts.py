@@ -12,7 +12,7 @@ import pytest
 from zicl.cli import display, main
 from zicl.items import as_item
 from zicl.jobs import journal, stream, tally
-from zicl.jobs.fields import Fields
+from zicl.jobs.fields import Fields, read_examples
 from zicl.jobs.journal import Journal
 from zicl.jobs.plan import Recipe
 from zicl.jobs.record import _without_secrets
@@ -102,11 +102,26 @@ def test_tallies_add_up_and_have_few_groups(monkeypatch):
 
 
 def test_a_row_has_failed_unless_the_flaw_is_its_own():
-    rows = [("", "pair"), (("a", ""), "pair"), (("a", []), "choice"), (("a", ["b"]), "choice")]
+    rows = [(None, "pair"), (("a", ""), "pair"), (("a", []), "choice"), (("a", ["b"]), "choice")]
     notes = [as_item(*row).note for row in rows] + ["in words that no server used before"]
     found = tally.Tally(TASK)
     found.add([Result(None, None, None, note) for note in notes])
     assert (found.failed, found.failure) == (1, notes[-1])
+
+
+@pytest.mark.parametrize(
+    ("header", "text", "kind", "expected"),
+    [
+        ("answer,label", "answer", "single", ("It was fine", "Very good indeed")),
+        ("prompt,answer", "other", "generate", ("It was fine", "Very good indeed")),
+        ("text,label,answer", "text", "generate", ("It was fine", "Yes")),
+        ("text,answer,label", "text", "single", ("It was fine", "Yes")),
+    ],
+)
+def test_the_columns_of_examples(tmp_path, header, text, kind, expected):
+    cells = ["It was fine", "Very good indeed", "Yes"][: header.count(",") + 1]
+    (path := tmp_path / "known.csv").write_text(f"{header}\n{','.join(cells)}\n")
+    assert read_examples(path, Fields((text,)), kind) == [expected]
 
 
 def test_a_servers_address_is_recorded_without_keys_and_its_pace_may_change():

@@ -347,6 +347,8 @@ def test_a_quick_look_reads_few_rows_and_replaces_only_another(zicl):
         ("--summary out.csv", "written twice"),
         ("--summary gone/shares.html", "gone"),
         ("--summary shares.docx", "shares.docx"),
+        ("--summary -", "no extension"),
+        ("-o .", "no extension"),
         ("--summary-by team", "add --summary"),
         ("--summary shares.html --summary-by region", "no column 'region'"),
         ("--limit 0", "1 or more"),

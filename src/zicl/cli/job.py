@@ -55,7 +55,7 @@ def task_from(options: Namespace) -> Task:
     kind = kind_from(options)
     labels: Task | list[str] = []
     if options.task:
-        labels = read_task(options.task)
+        labels = read_task(options.task, kind)
     elif has_labels(options):
         labels = options.label or options.labels.split(",")
     elif kind not in WITHOUT_LABELS:
@@ -82,7 +82,8 @@ class Job:
         chosen = options.min_confidence
         self.min_confidence: float = saved_confidence if chosen is None else chosen
         check_min_confidence(self.min_confidence)
-        self.examples = read_examples(options.examples, fields) if options.examples else []
+        path = options.examples
+        self.examples = read_examples(path, fields, self.task.kind) if path else []
         if self._save:
             from zicl.storage import check_folder
 

@@ -20,6 +20,7 @@ class Destination:
     summary_by: str | None = None
     save: Path | None = None
     spared: Sequence[Path] = ()  # inputs besides the table and the corpus, such as a codebook
+    hidden: Sequence[str] = ()  # columns of the table that the output leaves out
 
     @property
     def files(self) -> list[Path]:
@@ -34,6 +35,9 @@ class Destination:
             raise ZiclError("--summary-by divides a summary; add --summary FILE.")
         if self.summary and plan.recipe.task.kind in WITHOUT_LABELS:
             raise ZiclError("This task has no fixed labels to count; leave out --summary.")
+        for path in self.files:
+            if not path.suffix:
+                raise ZiclError(f"{str(path)!r} has no extension; name a file such as out.csv.")
         written = [*self.files, *filter(None, [self.record])]
         read = [*self.spared, *map(Path, plan.recipe.settings.corpus)]
         for path in written:

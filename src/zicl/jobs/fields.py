@@ -11,6 +11,7 @@ from zicl.names import name_key
 from zicl.tables import Table, open_table, row_text
 from zicl.tables.cells import UNREADABLE, Row, cell_text
 from zicl.tables.replies import without_quoted
+from zicl.task import Kind
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,15 @@ class Fields:
     choices: tuple[str, ...] = ()  # one column of lists, or a column an option
     strip_replies: bool = False
 
-    def within(self, table: Table) -> "Fields":
+    def within(self, table: Table, besides: str | None = None) -> "Fields":
         """These fields as `table` spells them; with no text column named, the plausible one."""
         pair = self.pair and table.column(self.pair)
         choices = tuple(map(table.column, self.choices))
-        others = {pair, *choices}
+        others = {pair, *choices, besides}
         text = table.text_columns(self.text, besides=others)
-        if others.intersection(text):
+        if both := others.intersection(text):
             raise ZiclError(
-                f"The column {text[0]!r} cannot be the text as well; name that with --text-column."
+                f"The column {both.pop()!r} cannot be the text too; name that with --text-column."
             )
         return Fields(tuple(text), pair, choices, self.strip_replies)
 
@@ -53,15 +54,17 @@ class Fields:
         return "\n".join(filter(None, (without_quoted(row_text(row, [x])) for x in columns)))
 
 
-def read_examples(path: Path, fields: Fields) -> list[tuple[object, object]]:
+def read_examples(path: Path, fields: Fields, kind: Kind = "single") -> list[tuple[object, object]]:
     """(text, label) from a table with a "label" column, and the input's text columns if it can."""
     with open_table(path, text_columns=fields.text) as table:
-        named = (x for x in table.columns if name_key(x) in ("label", "labels", "answer"))
+        # In a survey, "answer" is the text.
+        headings = ("answer", "label") if kind == "generate" else ("label", "labels", "answer")
+        named = (x for heading in headings for x in table.columns if name_key(x) == heading)
         label = next(named, None) or table.column("label")
         try:
-            fields = fields.within(table)
+            fields = fields.within(table, besides=label)
         except ZiclError:
-            fields = replace(fields, text=()).within(table)
+            fields = replace(fields, text=()).within(table, besides=label)
         examples = [
             (fields.read(row), cell if isinstance(cell := row[label], list) else cell_text(cell))
             for row in table.rows()

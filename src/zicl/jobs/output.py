@@ -20,6 +20,7 @@ def open_results(
     scores: bool,
     *,
     exact: bool = False,
+    hidden: Sequence[str] = (),
     extra_columns: Sequence[str] = (),
 ) -> AbstractContextManager[Writer]:
     """A writer of `table`'s rows, each with its `added_cells` and then `extra_columns` of text."""
@@ -27,6 +28,7 @@ def open_results(
         path,
         table,
         added_columns(task, scores) | dict.fromkeys(extra_columns, str),
+        hidden=hidden,
         score_labels=task.names,
         flag_labels=task.names if task.kind == "multi" else (),
         exact=exact,

@@ -86,7 +86,9 @@ def run_job(
         # Every file is opened now, so that one that cannot be written is found before any work.
         with ExitStack() as stack:
             part = table.part(plan.rows) if plan.limit else table
-            results = open_results(to.output, part, task, to.scores, exact=to.exact_cells)
+            results = open_results(
+                to.output, part, task, to.scores, exact=to.exact_cells, hidden=to.hidden
+            )
             writer = stack.enter_context(results)
             if to.record:
                 record = record_stack.enter_context(replace_on_success(to.record, "utf-8"))

@@ -5,9 +5,12 @@ import time
 from argparse import Namespace
 from functools import partial
 
+from zicl.cli.display import print_notes
 from zicl.cli.job import Job, fields_from
 from zicl.cli.job_display import print_estimate, print_outcome, show_progress
 from zicl.cli.on_ray import open_rows, run_on_ray
+
+TERMINAL_COLUMNS = 4  # of the input's; more would leave each a few letters
 
 
 def run(options: Namespace) -> None:
@@ -29,6 +32,9 @@ def run(options: Namespace) -> None:
         }
         plan = Plan(table, Recipe(*parts, job.loaded, options.load), options.limit, opened_with)
         output = None if str(options.output) == "-" else options.output
+        on_terminal = output is None and sys.stdout.isatty()
+        read = (*fields.text, fields.pair, *fields.choices)
+        too_wide = on_terminal and len(table.columns) > TERMINAL_COLUMNS
         destination = Destination(
             output,
             scores=options.scores,
@@ -37,8 +43,12 @@ def run(options: Namespace) -> None:
             summary_by=options.summary_by,
             save=options.save,
             spared=[path for path in (options.task, options.examples) if path],
+            hidden=[column for column in table.columns if too_wide and column not in read],
         )
-        with show_progress(output is None and sys.stdout.isatty()) as show:
+        # Said first, since a wrong guess would waste the whole job.
+        if not options.text_column and len(table.columns) > 1 and fields.text != ("text",):
+            print_notes([f"Reading the column {fields.text[0]!r}; --text-column chooses another."])
+        with show_progress(on_terminal) as show:
             runner = partial(run_on_ray, options) if options.ray else run_job
             outcome = runner(plan, destination, show)
         seconds = time.perf_counter() - started
