@@ -10,7 +10,6 @@ import zicl
 from benchmarks import data
 from benchmarks.report import Report, accuracy
 from zicl.auto import blocks, fitting
-from zicl.auto.prior import Prior
 from zicl.auto.probe import Probe
 
 DEVELOPMENT_TASKS = ("sst2", "tweet_emotion", "trec", "financial_phrasebank", "sms_spam", "dbpedia")
@@ -23,7 +22,8 @@ def _without_probe() -> AbstractContextManager[Any]:
 
 def _prior_with(**weights: float) -> AbstractContextManager[Any]:
     """Change the final prior alone, so that the demonstrations stay the same."""
-    return patch.object(fitting, "Prior", **{"fit": lambda *a: replace(Prior.fit(*a), **weights)})
+    judge = fitting.Judge
+    return patch.object(fitting, "Judge", lambda x, prior: judge(x, replace(prior, **weights)))
 
 
 VARIANTS = {

@@ -166,6 +166,19 @@ def test_auto_runs_on_a_loaded_model(tiny, kind):
     assert [sorted(result.scores) for result in results] == [["no", "yes"]] * 3
 
 
+def test_a_classifier_fitted_on_part_of_a_corpus_can_be_saved(tiny, tmp_path):
+    corpus = ROOT / "src/zicl/starter"
+    model = ZICLClassifier(["bad", "good"], corpus=corpus, domains="news", corpus_share=0.9, **tiny)
+    model.fit().save(tmp_path)
+    saved = ZICLClassifier.load(tmp_path, dtype="float32")
+    assert saved.predict_proba(["Fine."]) == pytest.approx(model.predict_proba(["Fine."]))
+
+
+def test_a_missing_corpus_is_named_before_any_model_loads(tmp_path):
+    with pytest.raises(ZiclError, match="absent-corpus"):
+        ZICLClassifier(["bad", "good"], corpus=tmp_path / "absent-corpus", model="none").fit()
+
+
 def test_loading_arguments_are_never_saved(tiny, tmp_path):
     ZICLClassifier(LABELS, load_args={"token": "secret"}, **tiny).fit().save(tmp_path)
     with np.load(tmp_path / "zicl-classifier.npz") as arrays:

@@ -7,7 +7,7 @@ from typing import Any
 from zicl.auto.fast import MIN_ROWS, FastFit, FastMethod, fit_fast
 from zicl.auto.fitting import fit_auto
 from zicl.auto.method import AutoFit, AutoMethod
-from zicl.corpus import Index
+from zicl.corpus import Index, check_exists
 from zicl.errors import ZiclError
 from zicl.examples import Example, one_label_each
 from zicl.items import Unusable
@@ -59,6 +59,7 @@ def check_method(task: Task, settings: Settings, examples: Sequence[Example]) ->
         raise ZiclError("Quality fast gives one label to one text; choose standard or best.")
     if settings.method != "auto":
         check_sources(settings, one_label_each(examples))
+    check_exists(settings.corpus)
 
 
 def fit_method(

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from zicl.corpus import Index, check_exists, is_index
+from zicl.corpus import Index, is_index
 from zicl.demonstrations import Chooser, Demonstration, Recipe
 from zicl.errors import ZiclError
 from zicl.items import Unusable
@@ -64,7 +64,6 @@ def check_sources(settings: Settings, examples: Sequence[tuple[str, str]]) -> No
     for strategy in strategies:
         if strategy and not is_named(strategy):
             own_function(strategy)
-    check_exists(settings.corpus)
 
 
 def fit_paper(

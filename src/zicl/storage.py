@@ -13,6 +13,7 @@ from zicl.auto.method import Judge
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import Block, Layout
 from zicl.auto.ridge import Linear
+from zicl.auto.scale import Scale
 from zicl.auto.shortcuts import Student
 from zicl.auto.wording import Wording
 from zicl.corpus import Index
@@ -33,7 +34,7 @@ KINDS = {
     kind.__name__: kind
     for kind in (
         *(Task, Label, Settings, *get_args(Fit), Prompt, Borders, Demonstration, Wording, Layout),
-        *(Block, Judge, Meanings, Prior, Linear, Confidence, Student),
+        *(Block, Judge, Meanings, Prior, Scale, Linear, Confidence, Student),
     )
 }
 
@@ -69,7 +70,9 @@ def save(folder: Path, saved: Saved, index: Index | None) -> None:
         raise ZiclError("A classifier with your own strategy cannot be saved: it is code.")
     check_folder(folder)
     # The fitted parts and the index name their own encoders.
-    portable = replace(_harmless(settings), encoder=None, corpus=(INDEX_FOLDER,) * bool(index))
+    portable = replace(_harmless(settings), encoder=None, corpus=(INDEX_FOLDER,))
+    if not index:
+        portable = replace(portable, corpus=(), domains=(), corpus_share=1.0)
     arrays: dict[str, Array] = {}
     description = {
         "version": FORMAT_VERSION,

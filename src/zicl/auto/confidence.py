@@ -61,15 +61,15 @@ class Confidence:
         return cls(sharpness_for(scores, sigmoid(odds + shift), accuracy), trust.rescaled(1, shift))
 
 
-def expected_accuracy(prior: Array, held_out: Array, gold: Array) -> float:
+def expected_accuracy(prior: Array, held_out: Array, gold: Array, ceiling: float = 1) -> float:
     """From how often two opinions differ, corrected by the user's labelled rows if any."""
     picks, known = held_out.argmax(1), gold >= 0
     disputed = np.mean(picks != prior.argmax(1))
-    guess = max(1 - ERROR_FACTOR * disputed**ERROR_POWER, 1.3 / prior.shape[1])
+    guess = max(min(1 - ERROR_FACTOR * disputed**ERROR_POWER, ceiling), 1.3 / prior.shape[1])
     return float((10 * guess + np.sum(picks[known] == gold[known])) / (10 + known.sum()))
 
 
-def sharpness_for(scores: Array, trust: Array, accuracy: float) -> float:
+def sharpness_for(scores: Array, trust: Array | float, accuracy: float) -> float:
     """The factor on the scores that brings the mean confidence nearest to `accuracy`."""
     return _solve(
         lambda factor: np.mean(softmax(factor * scores).max(1) * trust),

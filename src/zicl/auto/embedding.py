@@ -59,6 +59,15 @@ def starter_passages() -> list[str]:
     return [line for text in texts for line in text.splitlines()]
 
 
+def plain_passages() -> list[str]:
+    """A few of the starter passages that give no opinion."""
+    facts, notices = (
+        (files("zicl") / "starter" / f"{domain}.txt").read_text("utf-8").splitlines()
+        for domain in ("reference", "official")
+    )
+    return facts[::8] + notices[::12]
+
+
 def _starter_vectors(encoder: SentenceEncoder) -> Array:
     passages = starter_passages()
     key = ["starter", encoder.fingerprint, hashlib.sha256("\n".join(passages).encode()).hexdigest()]

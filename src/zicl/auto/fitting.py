@@ -9,15 +9,18 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from zicl.auto.blocks import Pool, Sources, choose_blocks
-from zicl.auto.confidence import Confidence, expected_accuracy
-from zicl.auto.embedding import Encoders, choose_encoders, starter_passages
+from zicl.auto.blocks import Chosen, Pool, Sources, choose_blocks
+from zicl.auto.confidence import Confidence, expected_accuracy, sharpness_for
+from zicl.auto.embedding import Encoders, choose_encoders, plain_passages, starter_passages
 from zicl.auto.excerpt import excerpts
+from zicl.auto.grades import find_grades
+from zicl.auto.layout import choose_layout
 from zicl.auto.method import AutoFit, AutoMethod, Judge
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.probe import UNLABELLED, self_train
-from zicl.auto.reading import MAX_LISTED, Layout, Reader, Reading
+from zicl.auto.reading import Reader, Reading
 from zicl.auto.ridge import Ridge
+from zicl.auto.scale import Opinions, Scale
 from zicl.auto.shortcuts import fit_exit, fit_student
 from zicl.auto.wording import word_labels
 from zicl.corpus import Index, is_index, read_documents
@@ -25,9 +28,9 @@ from zicl.items import as_text
 from zicl.models import Array
 from zicl.models.loading import LanguageModel
 from zicl.results import Verdict
+from zicl.retriever import EXAMPLES_SOURCE
 from zicl.sampling import Sample, draw
 from zicl.settings import Settings
-from zicl.synonyms import choose_synonyms
 from zicl.task import Task
 
 TEXT_TOKENS = {"fast": 128, "standard": 128, "best": 256}
@@ -36,7 +39,6 @@ MIN_ROWS = 40
 MIN_SHORTCUT_ROWS = 300
 MIN_SAMPLE, SAMPLE_PER_LABEL, MAX_SAMPLE = 400, 25, 2000
 CORPUS_SAMPLE = 1500
-HEADER_TOKENS = 400
 
 
 def sample_size(task: Task) -> int:
@@ -59,7 +61,9 @@ def fit_auto(
     given = dict(examples)
     rows = [text for text in sample.texts[: sample_size(task)] if text not in given]
     encoders = choose_encoders([*given, *rows], settings)
-    layout = _layout(task, settings, model, encoders)
+    wordings = word_labels(task.labels)
+    grades = find_grades(wordings, model, encoders) if task.kind == "single" else None
+    layout = choose_layout(task, wordings, grades, settings, model, encoders)
     limit = min(TEXT_TOKENS[settings.quality], model.context // 6)
     reader = Reader(model, layout, limit)
     starter = Pool("starter corpus", starter_passages(), encoders.embed_starter())
@@ -74,7 +78,7 @@ def fit_auto(
     sources = Sources(
         corpus=_corpus_pool(settings, model, encoders, starter) if settings.corpus else starter,
         rows=Pool("input", [] if settings.corpus else shown[known:], vectors[known:]),
-        examples=Pool("examples", shown[:known], vectors[:known]),
+        examples=Pool(EXAMPLES_SOURCE, shown[:known], vectors[:known]),
         gold=gold[:known],
     )
     words = shown if enough else sources.corpus.texts
@@ -91,9 +95,14 @@ def fit_auto(
         vectors = np.vstack([vectors, chosen.exemplar_vectors])
         gold = np.append(gold, np.full(len(chosen.exemplar_vectors), UNLABELLED))
 
-    similarities = meanings.similarities(vectors)
-    judge = Judge(meanings, Prior.fit(reading.scores, similarities, layout.wordings))
+    opinions = Opinions(reading.scores, meanings.similarities(vectors))
     confidence = Confidence.without_rows(meanings, starter.vectors)
+    if grades:
+        scale = _fit_scale(grades, opinions, chosen, reader, meanings, starter)
+        judge, ceiling = Judge(meanings, scale), scale.sureness(opinions)
+        confidence = replace(confidence, sharpness=sharpness_for(scale(*opinions), 1, ceiling))
+    else:
+        judge, ceiling = Judge(meanings, Prior.fit(*opinions, layout.wordings)), 1.0
     if texts:
         anchors = [wording.sentence for wording in layout.wordings]
         states = np.vstack([reading.states, reader.states(chosen.blocks, anchors)])
@@ -102,12 +111,12 @@ def fit_auto(
         probe = self_train(Ridge(states, embeddings), prior, gold)
         judge = replace(judge, probe=probe.head, prior_weight=probe.prior_weight)
         if enough:
-            accuracy = expected_accuracy(prior, probe.held_out, gold)
+            accuracy = expected_accuracy(prior, probe.held_out, gold, ceiling)
             signs = reading
             if not reader.inside:
                 # A probe on the scores seldom disputes them, and one on embeddings too often.
                 blind = self_train(Ridge(states[:, :0], embeddings), prior, gold)
-                accuracy = (accuracy + expected_accuracy(prior, blind.held_out, gold)) / 2
+                accuracy = (accuracy + expected_accuracy(prior, blind.held_out, gold, ceiling)) / 2
                 # An unusual hidden state is a sign of a stray text, but unusual scores are not.
                 signs = reading._replace(states=reading.states[:, :0])
             confidence = Confidence.fit(probe.held_out, accuracy, prior, signs, vectors)
@@ -122,6 +131,21 @@ def fit_auto(
     return Fitted(method, texts, cast(list[Verdict], verdicts))
 
 
+def _fit_scale(
+    grades: Sequence[int],
+    sample: Opinions,
+    chosen: Chosen,
+    reader: Reader,
+    meanings: Meanings,
+    starter: Pool,
+) -> Scale:
+    texts = plain_passages()
+    vectors = starter.vectors[list(map(starter.texts.index, texts))]
+    scores = reader.read(chosen.blocks, texts, None).required().scores
+    exemplars = Opinions(chosen.exemplars.scores, meanings.similarities(chosen.exemplar_vectors))
+    return Scale.fit(grades, sample, exemplars, Opinions(scores, meanings.similarities(vectors)))
+
+
 def _with_shortcuts(fit: AutoFit, reader: Reader, reading: Reading, vectors: Array) -> AutoFit:
     def decide(scores: Array) -> Array:
         return fit.judge(reading._replace(scores=scores), vectors)
@@ -131,32 +155,6 @@ def _with_shortcuts(fit: AutoFit, reader: Reader, reading: Reading, vectors: Arr
         fit,
         student=fit_student(vectors, decide(reading.scores)),
         early_exit=fit_exit(reading.states, reading.scores, decide) if can_exit else None,
-    )
-
-
-def _layout(task: Task, settings: Settings, model: LanguageModel, encoders: Encoders) -> Layout:
-    wordings = word_labels(task.labels)
-    header = ""
-    if len(wordings) <= MAX_LISTED:
-        # Only a word or a short phrase has a synonym; a definition says more than one would.
-        lacking = [
-            not (x.synonym or x.definition or x.catch_all) and len(x.word.split()) <= 2
-            for x in wordings
-        ]
-        if any(lacking):
-            found = choose_synonyms([each.word for each in wordings], model, encoders)
-            wordings = [
-                replace(wording, synonym=synonym) if lacks else wording
-                for wording, synonym, lacks in zip(wordings, found, lacking, strict=True)
-            ]
-        for names in ([x.listed for x in wordings], [x.word for x in wordings]):
-            header = f"Label each text as one of: {', '.join(names)}.\n\n"
-            if len(model.tokenizer.opening(header)) <= min(HEADER_TOKENS, model.context // 4):
-                break
-    if task.question:
-        header = f"{task.question}\n{header or chr(10)}"
-    return Layout(
-        wordings, header, settings.text_prefix or "Text:", settings.label_prefix or "Label:"
     )
 
 

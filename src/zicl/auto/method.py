@@ -11,6 +11,7 @@ from zicl.auto.excerpt import cut_notes, excerpts
 from zicl.auto.prior import Meanings, Prior
 from zicl.auto.reading import Block, Layout, Reader, Reading, assign
 from zicl.auto.ridge import Linear
+from zicl.auto.scale import Scale
 from zicl.auto.shortcuts import Student
 from zicl.items import Unusable
 from zicl.models import Array
@@ -24,7 +25,7 @@ class Judge:
     """Final scores from a reading and an embedding: the prior's, joined by a probe's if any."""
 
     meanings: Meanings
-    prior: Prior
+    prior: Prior | Scale
     probe: Linear | None = None
     prior_weight: float = 1.0
 
@@ -98,6 +99,9 @@ class AutoMethod:
             decider = "the language model and the encoders, through a probe fitted to the rows"
         else:
             decider = "the language model and the encoders"
+        if isinstance(scale := fit.judge.prior, Scale):
+            grades = (fit.layout.wordings[label].word for label in np.argsort(scale.places))
+            decider += f", on the scale {' < '.join(grades)}"
         return Working(block.demonstrations, self._prompt(block, shown[0]), synonyms, decider)
 
     def _prompt(self, block: Block, text: str) -> str:

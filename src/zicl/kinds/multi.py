@@ -75,7 +75,9 @@ def fit_multi(
     if len(labels) < MIN_RANKED and not any(label.catch_all for label in labels):
         labels += (NOTHING,)
     single = one_label_each(examples)
-    ranker, texts, verdicts = fit_auto(Task(labels, task.question), settings, model, sample, single)
+    ranker, texts, verdicts = fit_auto(
+        replace(task, labels=labels), settings, model, sample, single
+    )
     meanings = ranker.fit.judge.meanings
     everyday = (ranker.encoders.embed_starter() @ meanings.vectors.T).mean(0)
     everyday[[label.catch_all for label in labels]] = everyday.mean()

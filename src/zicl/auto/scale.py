@@ -1,0 +1,83 @@
+"""The zero-shot opinion of a text when the labels are the grades of one scale.
+
+A small model knows which way a text leans, but nearly always names one end of the scale. So its
+lean is measured, and cut into grades.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from zicl.models import Array
+from zicl.numeric import centred, rms, softmax
+
+MODEL_WEIGHT, ENCODER_WEIGHT = 1.2, 0.17
+# A plain fact reads as mild praise, and this share of that is taken off every text.
+PLAIN_WEIGHT = 0.35
+# In units of the exemplars' usual lean: from one grade to the next, and from the middle to an end.
+STEP, REACH = 1, 1.55
+PRECISION, SHARPNESS = 1.5, 2
+# A part of the scale that is crowded in the file draws the texts on its borders.
+SHARE_WEIGHT, SHARE_FLOOR, SHARE_ROUNDS = 0.75, 0.05, 20
+
+
+class Opinions(NamedTuple):
+    """(texts, labels): the language model's, and the encoders'."""
+
+    scores: Array
+    similarities: Array
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Stands in for a `Prior`."""
+
+    places: Array  # each label's, from -1 to 1
+    model_weight: float
+    encoder_weight: float
+    tilt: float = 0.0
+    usual_lean: float = 1.0
+    share_offsets: Array | float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def fit(
+        cls, grades: Sequence[int], sample: Opinions, exemplars: Opinions, plain: Opinions
+    ) -> "Scale":
+        """The exemplars set the unit, or a file of plain facts would be stretched to both ends."""
+        places = np.linspace(-1, 1, len(grades))[np.argsort(grades)]
+        scale = cls(
+            places,
+            MODEL_WEIGHT / rms(centred(exemplars.scores)),
+            ENCODER_WEIGHT / rms(centred(exemplars.similarities)),
+        )
+        slope = scale._fused(*plain).mean(0) @ places / (places @ places)
+        scale = replace(scale, tilt=PLAIN_WEIGHT * float(slope))
+        scale = replace(scale, usual_lean=rms(scale._lean(*exemplars)))
+        for _ in range(SHARE_ROUNDS):
+            offsets = SHARE_WEIGHT * np.log(softmax(scale._odds(*sample)).mean(0) + SHARE_FLOOR)
+            # Smoothed, or one grade of five would swallow its neighbours.
+            scale = replace(scale, share_offsets=Polynomial.fit(places, offsets, 2)(places))
+        return replace(scale, spread=rms(scale(*sample)))
+
+    def __call__(self, scores: Array, similarities: Array) -> Array:
+        return centred(softmax(SHARPNESS * self._odds(scores, similarities))) / self.spread
+
+    def sureness(self, sample: Opinions) -> float:
+        """The share of these texts that so rough a measure can be expected to grade rightly."""
+        return float(softmax(self._odds(*sample)).max(1).mean())
+
+    def _fused(self, scores: Array, similarities: Array) -> Array:
+        fused = self.model_weight * scores + self.encoder_weight * similarities
+        return np.asarray(fused - self.tilt * self.places)
+
+    def _lean(self, scores: Array, similarities: Array) -> Array:
+        return np.asarray(softmax(self._fused(scores, similarities)) @ self.places)
+
+    def _odds(self, scores: Array, similarities: Array) -> Array:
+        reach = min(STEP * (len(self.places) - 1) / 2, REACH)
+        lean = self._lean(scores, similarities)[:, None] / self.usual_lean
+        return np.asarray(self.share_offsets - PRECISION * (lean - reach * self.places) ** 2)
