@@ -14,7 +14,8 @@ from zicl.numeric import TINY, sigmoid, softmax
 # The error rate, as a function of the share of rows on which the probe overturns the prior.
 ERROR_FACTOR, ERROR_POWER = 3.9, 1.5
 # The share of that error which is put down to texts that fit no label; the rest is confusion.
-MISFIT_SHARE = 0.65
+# On a scale, most wrong texts are one grade off.
+MISFIT_SHARE, GRADED_MISFIT_SHARE = 0.65, 0.2
 TRUST_SLOPE = 1.2
 SHARPNESS_WITHOUT_ROWS, TRUST_IN_EVERYDAY_TEXT = 1.8, 0.5
 
@@ -37,7 +38,13 @@ class Confidence:
 
     @classmethod
     def fit(
-        cls, scores: Array, accuracy: float, prior: Array, reading: Reading, vectors: Array
+        cls,
+        scores: Array,
+        accuracy: float,
+        prior: Array,
+        reading: Reading,
+        vectors: Array,
+        graded: bool,
     ) -> "Confidence":
         """A text fits no label when the prior and the model favour none, and it is unusual."""
         signs = (
@@ -55,7 +62,7 @@ class Confidence:
         odds = trust(vectors)[:, 0]
         shift = _solve(
             lambda shift: sigmoid(odds + shift).mean(),
-            1 - MISFIT_SHARE * (1 - accuracy),
+            1 - (GRADED_MISFIT_SHARE if graded else MISFIT_SHARE) * (1 - accuracy),
             np.linspace(0, 5, 26),
         )
         return cls(sharpness_for(scores, sigmoid(odds + shift), accuracy), trust.rescaled(1, shift))

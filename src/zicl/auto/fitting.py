@@ -119,7 +119,9 @@ def fit_auto(
                 accuracy = (accuracy + expected_accuracy(prior, blind.held_out, gold, ceiling)) / 2
                 # An unusual hidden state is a sign of a stray text, but unusual scores are not.
                 signs = reading._replace(states=reading.states[:, :0])
-            confidence = Confidence.fit(probe.held_out, accuracy, prior, signs, vectors)
+            confidence = Confidence.fit(
+                probe.held_out, accuracy, prior, signs, vectors, bool(grades)
+            )
 
     pinned = [member.name for member in encoders.members]
     fit = AutoFit(layout, limit, pinned, chosen.blocks, judge, confidence)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from zicl.models import Array
 from zicl.numeric import centred, rms, softmax
@@ -19,8 +18,9 @@ MODEL_WEIGHT, ENCODER_WEIGHT = 1.2, 0.17
 PLAIN_WEIGHT = 0.35
 # In units of the exemplars' usual lean: from one grade to the next, and from the middle to an end.
 STEP, REACH = 1, 1.55
+# The mean lean of one side's rows, and as how many of them the exemplars count.
+SIDE_LEAN, UNIT_ROWS = 1.1, 10
 PRECISION, SHARPNESS = 1.5, 2
-# A part of the scale that is crowded in the file draws the texts on its borders.
 SHARE_WEIGHT, SHARE_FLOOR, SHARE_ROUNDS = 0.75, 0.05, 20
 
 
@@ -39,7 +39,7 @@ class Scale:
     model_weight: float
     encoder_weight: float
     tilt: float = 0.0
-    usual_lean: float = 1.0
+    units: Sequence[float] = (1.0, 1.0)  # of a lean to the low side, and to the high side
     share_offsets: Array | float = 0.0
     spread: float = 1.0
 
@@ -56,11 +56,12 @@ class Scale:
         )
         slope = scale._fused(*plain).mean(0) @ places / (places @ places)
         scale = replace(scale, tilt=PLAIN_WEIGHT * float(slope))
-        scale = replace(scale, usual_lean=rms(scale._lean(*exemplars)))
-        for _ in range(SHARE_ROUNDS):
-            offsets = SHARE_WEIGHT * np.log(softmax(scale._odds(*sample)).mean(0) + SHARE_FLOOR)
-            # Smoothed, or one grade of five would swallow its neighbours.
-            scale = replace(scale, share_offsets=Polynomial.fit(places, offsets, 2)(places))
+        usual = rms(scale._lean(*exemplars))
+        if len(grades) > 3:
+            units = [_side_unit(side * scale._lean(*sample), usual) for side in (-1, 1)]
+            scale = replace(scale, units=units)
+        else:
+            scale = replace(scale, units=(usual, usual))._with_shares(sample)
         return replace(scale, spread=rms(scale(*sample)))
 
     def __call__(self, scores: Array, similarities: Array) -> Array:
@@ -69,6 +70,14 @@ class Scale:
     def sureness(self, sample: Opinions) -> float:
         """The share of these texts that so rough a measure can be expected to grade rightly."""
         return float(softmax(self._odds(*sample)).max(1).mean())
+
+    def _with_shares(self, sample: Opinions) -> "Scale":
+        """A common grade draws the texts on its borders; among five, it would draw too many."""
+        scale = self
+        for _ in range(SHARE_ROUNDS):
+            shares = softmax(scale._odds(*sample)).mean(0)
+            scale = replace(scale, share_offsets=SHARE_WEIGHT * np.log(shares + SHARE_FLOOR))
+        return scale
 
     def _fused(self, scores: Array, similarities: Array) -> Array:
         fused = self.model_weight * scores + self.encoder_weight * similarities
@@ -79,5 +88,12 @@ class Scale:
 
     def _odds(self, scores: Array, similarities: Array) -> Array:
         reach = min(STEP * (len(self.places) - 1) / 2, REACH)
-        lean = self._lean(scores, similarities)[:, None] / self.usual_lean
+        lean = self._lean(scores, similarities)[:, None]
+        lean /= np.where(lean < 0, *self.units)
         return np.asarray(self.share_offsets - PRECISION * (lean - reach * self.places) ** 2)
+
+
+def _side_unit(leans: Array, usual: float) -> float:
+    """How strong praise gets differs by domain, so a side's own rows part mild from extreme."""
+    leaning = leans[leans > usual / 2] / SIDE_LEAN
+    return float((leaning.sum() + UNIT_ROWS * usual) / (len(leaning) + UNIT_ROWS))
