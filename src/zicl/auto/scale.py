@@ -14,14 +14,13 @@ from zicl.models import Array
 from zicl.numeric import centred, rms, softmax
 
 MODEL_WEIGHT, ENCODER_WEIGHT = 1.2, 0.17
-# A plain fact reads as mild praise, and this share of that is taken off every text.
-PLAIN_WEIGHT = 0.35
+# A plain fact reads as mild praise. Every text is tilted against it, by this many times its lean.
+PLAIN_WEIGHT = 1.2
 # In units of the exemplars' usual lean: from one grade to the next, and from the middle to an end.
 STEP, REACH = 1, 1.55
 # The mean lean of one side's rows, and as how many of them the exemplars count.
 SIDE_LEAN, UNIT_ROWS = 1.1, 10
 PRECISION, SHARPNESS = 1.5, 2
-SHARE_WEIGHT, SHARE_FLOOR, SHARE_ROUNDS = 0.75, 0.05, 20
 
 
 class Opinions(NamedTuple):
@@ -40,7 +39,6 @@ class Scale:
     encoder_weight: float
     tilt: float = 0.0
     units: Sequence[float] = (1.0, 1.0)  # of a lean to the low side, and to the high side
-    share_offsets: Array | float = 0.0
     spread: float = 1.0
 
     @classmethod
@@ -48,20 +46,17 @@ class Scale:
         cls, grades: Sequence[int], sample: Opinions, exemplars: Opinions, plain: Opinions
     ) -> "Scale":
         """The exemplars set the unit, or a file of plain facts would be stretched to both ends."""
-        places = np.linspace(-1, 1, len(grades))[np.argsort(grades)]
         scale = cls(
-            places,
+            np.linspace(-1, 1, len(grades))[np.argsort(grades)],
             MODEL_WEIGHT / rms(centred(exemplars.scores)),
             ENCODER_WEIGHT / rms(centred(exemplars.similarities)),
         )
-        slope = scale._fused(*plain).mean(0) @ places / (places @ places)
-        scale = replace(scale, tilt=PLAIN_WEIGHT * float(slope))
+        scale = replace(scale, tilt=PLAIN_WEIGHT * float(scale._lean(*plain).mean()))
         usual = rms(scale._lean(*exemplars))
+        units = [usual, usual]
         if len(grades) > 3:
             units = [_side_unit(side * scale._lean(*sample), usual) for side in (-1, 1)]
-            scale = replace(scale, units=units)
-        else:
-            scale = replace(scale, units=(usual, usual))._with_shares(sample)
+        scale = replace(scale, units=units)
         return replace(scale, spread=rms(scale(*sample)))
 
     def __call__(self, scores: Array, similarities: Array) -> Array:
@@ -71,26 +66,15 @@ class Scale:
         """The share of these texts that so rough a measure can be expected to grade rightly."""
         return float(softmax(self._odds(*sample)).max(1).mean())
 
-    def _with_shares(self, sample: Opinions) -> "Scale":
-        """A common grade draws the texts on its borders; among five, it would draw too many."""
-        scale = self
-        for _ in range(SHARE_ROUNDS):
-            shares = softmax(scale._odds(*sample)).mean(0)
-            scale = replace(scale, share_offsets=SHARE_WEIGHT * np.log(shares + SHARE_FLOOR))
-        return scale
-
-    def _fused(self, scores: Array, similarities: Array) -> Array:
-        fused = self.model_weight * scores + self.encoder_weight * similarities
-        return np.asarray(fused - self.tilt * self.places)
-
     def _lean(self, scores: Array, similarities: Array) -> Array:
-        return np.asarray(softmax(self._fused(scores, similarities)) @ self.places)
+        fused = self.model_weight * scores + self.encoder_weight * similarities
+        return np.asarray(softmax(fused - self.tilt * self.places) @ self.places)
 
     def _odds(self, scores: Array, similarities: Array) -> Array:
         reach = min(STEP * (len(self.places) - 1) / 2, REACH)
         lean = self._lean(scores, similarities)[:, None]
         lean /= np.where(lean < 0, *self.units)
-        return np.asarray(self.share_offsets - PRECISION * (lean - reach * self.places) ** 2)
+        return np.asarray(-PRECISION * (lean - reach * self.places) ** 2)
 
 
 def _side_unit(leans: Array, usual: float) -> float:
