@@ -22,7 +22,6 @@ from zicl.cluster.place import Place
 from zicl.cluster.workers import GIB, Needs, plan_workers
 from zicl.errors import ZiclError
 from zicl.items import Unusable
-from zicl.jobs.faults import FAILED
 from zicl.jobs.fields import Fields
 from zicl.jobs.plan import Recipe
 from zicl.labeller import Labeller
@@ -163,7 +162,7 @@ def test_a_changed_job_reuses_nothing_and_spares_the_old_result_until_done(run, 
 
 def test_a_job_in_which_every_row_fails_stops_early(run, pool, monkeypatch):
     def fail(self, items):
-        return [Unusable(FAILED)] * len(items)
+        return [Unusable("the model failed on this row")] * len(items)
 
     monkeypatch.setattr("zicl.paper.PaperMethod.judge", fail)
     assert "No row could be" in run("rows -o out --ray local --method no-demos", status=2)
