@@ -72,7 +72,8 @@ def test_other_jobs_equal_one_process(tiny, tmp_path, monkeypatch):
         assert main([*line.split(), *(f"--{key}={value}" for key, value in options.items())]) == 0
 
     with serving(EXACT["vllm"]) as server, session.connect("local") as pool:
-        for owner in ("session", "embedding"):
+        # In this order, or `embedding` would import the stand-in and keep it for later tests.
+        for owner in ("embedding", "session"):
             monkeypatch.setattr(f"zicl.cluster.{owner}.connect", lambda *_: nullcontext(pool))
         served = {"model": MODEL, "server": server.url, "method": "no-demos"}
         for line, options in (
