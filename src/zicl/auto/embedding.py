@@ -55,17 +55,18 @@ def is_multilingual(texts: Sequence[str]) -> bool:
 
 @cache
 def starter_passages() -> list[str]:
-    texts = sorted(file.read_text("utf-8") for file in (files("zicl") / "starter").iterdir())
-    return [line for text in texts for line in text.splitlines()]
+    return [line for text in sorted(_starter_files().values()) for line in text.splitlines()]
 
 
 def plain_passages() -> list[str]:
     """A few of the starter passages that give no opinion."""
-    facts, notices = (
-        (files("zicl") / "starter" / f"{domain}.txt").read_text("utf-8").splitlines()
-        for domain in ("reference", "official")
-    )
-    return facts[::8] + notices[::12]
+    texts = _starter_files()
+    return texts["reference.txt"].splitlines()[::8] + texts["official.txt"].splitlines()[::12]
+
+
+@cache
+def _starter_files() -> dict[str, str]:
+    return {file.name: file.read_text("utf-8") for file in (files("zicl") / "starter").iterdir()}
 
 
 def _starter_vectors(encoder: SentenceEncoder) -> Array:

@@ -23,11 +23,11 @@ class Question(NamedTuple):
     """A question with worked answers, to ask of one word or list after another."""
 
     text: str
-    answers: Sequence[str]
+    answers: tuple[str, str]  # the two that are weighed against each other
     worked: Sequence[tuple[str, str]]
 
-    def ask(self, subjects: Sequence[str], model: LanguageModel) -> Array:
-        """(answers, subjects) log-probabilities."""
+    def odds(self, subjects: Sequence[str], model: LanguageModel) -> Array:
+        """For each subject, the log-odds of the first answer against the second."""
         tokenizer = model.tokenizer
         lines = "".join(f"{subject}: {answer}\n" for subject, answer in self.worked)
         groups = [
@@ -35,12 +35,12 @@ class Question(NamedTuple):
             for subject in subjects
         ]
         scores = np.array(model.scorer.score(tokenizer.opening(f"{self.text}\n\n{lines}"), groups))
-        return np.asarray(scores.T - np.logaddexp.reduce(scores, axis=1))
+        return np.asarray(scores[:, 0] - scores[:, 1])
 
 
 PLACE = Question(
     "Where does each word lie on its scale?",
-    ("low", "middle", "high"),
+    ("high", "low"),
     (
         *(("cold", "low"), ("lukewarm", "middle"), ("hot", "high"), ("delighted", "high")),
         *(("miserable", "low"), ("so-so", "middle"), ("tiny", "low"), ("large", "high")),
@@ -51,7 +51,7 @@ PLACE = Question(
 )
 STRENGTH = Question(
     "How strong is each word?",
-    ("extreme", "mild", "middle"),
+    ("middle", "extreme"),
     (
         *(("freezing", "extreme"), ("cool", "mild"), ("lukewarm", "middle")),
         *(("delighted", "extreme"), ("a bit slow", "mild"), ("so-so", "middle")),
@@ -97,13 +97,11 @@ def find_grades(
         each.catch_all or len(each.word.split()) > MAX_WORDS for each in wordings
     ):
         return None
-    low, _, high = PLACE.ask(words, model)
-    extreme, _, middle = STRENGTH.ask(words, model)
-    traits = Traits(high - low, middle - extreme, encoder.embed(words))
+    traits = Traits(PLACE.odds(words, model), STRENGTH.odds(words, model), encoder.embed(words))
     if not is_consistent(order := arrange(traits), traits):
         return None
-    (scale,), (kinds,) = SCALE.ask([", ".join(words[i] for i in order)], model)
-    return order if scale - kinds >= MIN_SCALE_ODDS else None
+    (odds,) = SCALE.odds([", ".join(words[i] for i in order)], model)
+    return order if odds >= MIN_SCALE_ODDS else None
 
 
 def arrange(traits: Traits) -> list[int]:
